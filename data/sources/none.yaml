@@ -1,0 +1,2 @@
+# As a `source`, turns the study off. As `images` or `weights`, means that there is no such file.
+kind: none

@@ -1,0 +1,2 @@
+# Generated data: needs no network.
+kind: sample

@@ -1,0 +1,3 @@
+from whymiss.cli.app import main
+
+main()

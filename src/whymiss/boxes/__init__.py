@@ -1,0 +1,1 @@
+"""Box maths, statistics, anchors and their coverage."""

@@ -1,0 +1,81 @@
+"""Class activation maps through pytorch-grad-cam, and a test of whether they mean anything."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from pytorch_grad_cam import GradCAM, GradCAMPlusPlus, LayerCAM
+from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
+
+from whymiss.classifier.model import LAYERS, Classifier
+from whymiss.errors import InputError
+
+METHODS = {"gradcam": GradCAM, "gradcam++": GradCAMPlusPlus, "layercam": LayerCAM}
+REMOVED = 0.2  # of the pixels
+
+
+@dataclass
+class Maps:
+    layers: list[str]
+    heat: np.ndarray  # [N, layers, side, side] from 0 to 1; all 0 where nothing speaks for the class
+
+
+def _layers(network: torch.nn.Module) -> list[str]:
+    if all(hasattr(network, name) for name in LAYERS):
+        return list(LAYERS)
+    stages = {info["reduction"]: info["module"] for info in getattr(network, "feature_info", [])}
+    if len(stages) < 2:
+        raise InputError(f"{type(network).__name__} has no convolutional stages to map")
+    return list(stages.values())[-4:]
+
+
+def _batches(count: int, side: int) -> list[slice]:
+    size = max(1, 2**17 // side**2)
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def class_maps(classifier: Classifier, pixels: np.ndarray, classes: np.ndarray, method: str) -> Maps:
+    """One pass forward and back gives the maps of all the layers."""
+    network, names = classifier.network, _layers(classifier.network)
+    network.requires_grad_(False)  # the weights' gradients are half the work, and of no use here
+    parts = []
+    cam = METHODS[method](network, [network.get_submodule(name) for name in names])
+    cam.aggregate_multi_layers = lambda layers: np.concatenate(layers, axis=1)
+    try:
+        for batch in _batches(len(pixels), classifier.side):
+            targets = [ClassifierOutputTarget(int(index)) for index in classes[batch]]
+            parts.append(cam(classifier.inputs(pixels[batch]).requires_grad_(), targets))
+    finally:
+        cam.activations_and_grads.release()
+    return Maps(names, np.nan_to_num(np.concatenate(parts)))
+
+
+@torch.no_grad()
+def confidences(classifier: Classifier, pixels: np.ndarray, kept: np.ndarray | None = None) -> np.ndarray:
+    """[N, classes], with the pixels outside `kept` set to the mean."""
+    parts = []
+    for batch in _batches(len(pixels), classifier.side):
+        inputs = classifier.inputs(pixels[batch])
+        if kept is not None:
+            inputs = inputs * torch.tensor(kept[batch, None], device=inputs.device)
+        parts.append(classifier.network(inputs).softmax(dim=1).cpu().numpy())
+    return np.concatenate(parts)
+
+
+def deletion_drops(classifier: Classifier, pixels: np.ndarray, heat: np.ndarray, seed: int) -> dict[str, float]:
+    """The mean fall in the predicted class's confidence when a fifth of the pixels go: the hottest, or random ones.
+
+    Scattered pixels hurt a network just by being noise, so the same hot shape is also tried at a random place.
+    """
+    rng, (count, side, _) = np.random.default_rng(seed), heat.shape
+
+    def without_top(values: np.ndarray) -> np.ndarray:
+        ranks = values.reshape(count, -1).argsort(axis=1, kind="stable").argsort(axis=1)
+        return (ranks < (1 - REMOVED) * side**2).reshape(heat.shape)
+
+    hottest = without_top(heat + 1e-9 * rng.random(heat.shape))
+    moved = np.stack([np.roll(kept, rng.integers(side, size=2), axis=(0, 1)) for kept in hottest])
+    before = confidences(classifier, pixels)
+    own = np.arange(count), before.argmax(axis=1)
+    masks = {"hottest": hottest, "random": without_top(rng.random(heat.shape)), "moved": moved}
+    return {name: float((before - confidences(classifier, pixels, kept))[own].mean()) for name, kept in masks.items()}

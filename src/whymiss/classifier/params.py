@@ -1,0 +1,47 @@
+"""Settings of the classifier study. The defaults are the published recipe."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from whymiss.settings import Fraction, OpenFraction, Precision, Seed, Settings
+
+CamMethod = Literal["gradcam", "gradcam++", "layercam"]
+
+
+class SplitParams(Settings):
+    val_fraction: OpenFraction = 0.3
+    official: bool = False
+    seed: Seed = 0
+
+
+class TrainParams(Settings):
+    stem: Literal["paper", "stride2", "stride4", "imagenet"] = "paper"
+    width: Annotated[int, Field(ge=4)] = 64
+    pretrained: str | None = None
+    epochs: PositiveInt = 30
+    batch_size: Annotated[int, Field(ge=2)] = 256
+    optimiser: Literal["sgd", "muon"] = "sgd"
+    learning_rate: PositiveFloat = 0.02
+    muon_rate: PositiveFloat = 0.12
+    weight_decay: NonNegativeFloat = 1e-4
+    label_smoothing: Fraction = 0.0
+    flip: Fraction | Literal["alternate"] = 0.7
+    shift: NonNegativeInt = 3
+    cutout: Fraction = 0.7
+    scales: Annotated[tuple[Annotated[float, Field(ge=0.25, le=1)], ...], Field(min_length=1)] = (1.0,)
+    watched_images: PositiveInt | None = None
+    precision: Precision = "float32"
+    seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _fits_pretrained(self) -> Self:
+        if self.pretrained and (self.stem, self.width, self.optimiser) != ("imagenet", 64, "sgd"):
+            raise ValueError("`pretrained` needs `stem: imagenet`, `width: 64` and `optimiser: sgd`")
+        return self
+
+
+class GradcamParams(Settings):
+    count: PositiveInt = 10
+    method: CamMethod = "gradcam"
+    seed: Seed = 0

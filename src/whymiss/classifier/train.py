@@ -1,0 +1,108 @@
+"""One training loop, for every recipe."""
+
+import math
+
+import numpy as np
+import torch
+from torch.nn.functional import cross_entropy
+
+from whymiss.classifier.augment import augment
+from whymiss.classifier.model import Classifier, resnet18
+from whymiss.classifier.optimisers import make_optimisers
+from whymiss.classifier.params import TrainParams
+from whymiss.datasets.classes import ClassSet
+from whymiss.devices import IMAGENET_MEAN, IMAGENET_STD, autocast, pick_device, pick_dtype
+from whymiss.errors import InputError
+from whymiss.files import code_key, key_of
+from whymiss.progress import progress, say
+from whymiss.resume import epochs
+from whymiss.weights import timm_model
+
+_CODE = [f"classifier.{name}" for name in ("train", "model", "augment", "optimisers")]
+
+
+@torch.no_grad()
+def predict(classifier: Classifier, pixels: np.ndarray, rows: np.ndarray, dtype: torch.dtype) -> torch.Tensor:
+    """Logits [len(rows), classes]."""
+    classifier.network.eval()
+    batches = np.array_split(rows, math.ceil(len(rows) * classifier.side**2 / 2**19))
+    with autocast(classifier.device, dtype):
+        return torch.cat([classifier.network(classifier.inputs(pixels[batch])).float().cpu() for batch in batches])
+
+
+def _untrained(data: ClassSet, rows: np.ndarray, params: TrainParams, device: torch.device) -> Classifier:
+    torch.manual_seed(params.seed)
+    network = resnet18(len(data.classes), params.stem, params.width)
+    if params.pretrained:
+        if not params.pretrained.removeprefix("timm/").startswith("resnet18."):
+            raise InputError(f"train.pretrained: expected one of timm's resnet18.* weights, found {params.pretrained}")
+        network.load_state_dict(
+            timm_model(params.pretrained, pretrained=True, num_classes=0).state_dict(), strict=False
+        )
+        mean, std = IMAGENET_MEAN, IMAGENET_STD
+    else:
+        some = data.pixels[rows[:: 1 + len(rows) // 2000], ::2, ::2].reshape(-1, 3) / 255
+        mean, std = tuple(some.mean(axis=0).round(4).tolist()), tuple((some.std(axis=0).round(4) + 1e-4).tolist())
+    return Classifier(network.to(device), data.classes, data.pixels.shape[1], mean, std, data.name)
+
+
+def train_classifier(
+    data: ClassSet, is_val: np.ndarray, params: TrainParams, device: str = "auto"
+) -> tuple[Classifier, list[dict[str, float]], torch.Tensor]:
+    """The classifier after the last epoch, a row of the log for each epoch, and the validation logits."""
+    place = pick_device(device)
+    dtype = pick_dtype(params.precision, place)
+    train, val = np.flatnonzero(~is_val), np.flatnonzero(is_val)
+    classifier = _untrained(data, train, params, place)
+    network, labels = classifier.network, torch.tensor(data.labels)
+    steps = min(math.ceil(len(train) / params.batch_size), len(train) // 2)
+    optimisers, schedules = make_optimisers(network, params, steps * params.epochs, dtype)
+    scales = [params.scales[epoch * len(params.scales) // params.epochs] for epoch in range(params.epochs - 1)]
+    scales.append(params.scales[-1])
+    first_flips = torch.rand(len(labels)) < 0.5
+    watched = np.sort(np.random.default_rng(0).permutation(val)[: params.watched_images])
+
+    pixels_key = [key_of(data.pixels[start : start + 4096].tobytes()) for start in range(0, len(labels), 4096)]
+    key = key_of(params, dtype, pixels_key, data.labels.tobytes(), is_val.tobytes(), code_key(*_CODE))
+    log: list[dict[str, float]] = []
+    logits = None
+    with progress("Training", steps * sum(scale**2 for scale in scales)) as advance:
+        for epoch in epochs(params.epochs, params.seed, key, [network, *optimisers, *schedules], log):
+            network.train()
+            # Alternating shows each picture both ways round in any two epochs, which chance does not.
+            flips = (
+                first_flips ^ bool(epoch % 2) if params.flip == "alternate" else torch.rand(len(labels)) < params.flip
+            )
+            totals = torch.zeros(2, device=place)
+            for rows in np.array_split(train[torch.randperm(len(train)).numpy()], steps):
+                images = augment(
+                    classifier.inputs(data.pixels[rows]), flips[rows], params.shift, params.cutout, scales[epoch]
+                )
+                truth = labels[rows].to(place)
+                with autocast(place, dtype):
+                    outputs = network(images).float()
+                loss = cross_entropy(outputs, truth, label_smoothing=params.label_smoothing)
+                network.zero_grad()
+                loss.backward()
+                for optimiser, schedule in zip(optimisers, schedules, strict=True):
+                    optimiser.step()
+                    schedule.step()
+                totals += torch.stack(
+                    [cross_entropy(outputs.detach(), truth, reduction="sum"), (outputs.argmax(1) == truth).sum()]
+                )
+                advance(scales[epoch] ** 2)
+            shown = val if epoch == params.epochs - 1 else watched
+            logits = predict(classifier, data.pixels, shown, dtype)
+            log.append(_log_row(epoch + 1, totals / len(train), logits, labels[shown]))
+    return classifier, log, predict(classifier, data.pixels, val, dtype) if logits is None else logits
+
+
+def _log_row(epoch: int, train: torch.Tensor, logits: torch.Tensor, truth: torch.Tensor) -> dict[str, float]:
+    values = [*train.tolist(), cross_entropy(logits, truth).item(), (logits.argmax(1) == truth).double().mean().item()]
+    if not math.isfinite(values[0]):
+        raise InputError(f"training diverged in epoch {epoch}: lower train.learning_rate")
+    row = dict(
+        zip(("train_loss", "train_accuracy", "val_loss", "val_accuracy"), np.round(values, 5).tolist(), strict=True)
+    )
+    say(f"Epoch {epoch}: training accuracy {row['train_accuracy']:.2%}, validation {row['val_accuracy']:.2%}")
+    return {"epoch": epoch, **row}

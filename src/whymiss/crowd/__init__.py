@@ -1,0 +1,1 @@
+"""Crowd counting: features, regressor and Markov random field."""

@@ -1,0 +1,80 @@
+"""Features of a picture from a frozen network: one pass over all of it, or one per patch as published."""
+
+from itertools import pairwise, product
+
+import numpy as np
+import torch
+from PIL import Image
+from torch.fx.experimental.optimization import fuse
+from torch.nn.functional import adaptive_avg_pool2d
+
+from whymiss.crowd.params import FeatureParams
+from whymiss.crowd.patches import STRIDE, cell_grid
+from whymiss.devices import normalised, pick_device, pick_dtype
+from whymiss.weights import Tensors, timm_model
+
+TILE = 2048  # pixels: a larger picture goes through in pieces, which bounds memory
+HALO = 128  # the surroundings that each piece is given
+
+
+class Backbone:
+    def __init__(self, params: FeatureParams, device: str = "auto", state: Tensors | None = None) -> None:
+        """With `state`, nothing is fetched."""
+        self.params, self.device = params, pick_device(device)
+        self.dtype = pick_dtype(params.precision, self.device)
+        options = {"features_only": True, "out_indices": params.taps} if params.method == "dense" else {}
+        with torch.random.fork_rng([]):
+            torch.manual_seed(0)
+            network = timm_model(params.backbone, params.pretrained and not state, **options)
+        if state:
+            network.load_state_dict(state)
+        self.state: Tensors = network.state_dict()
+        self.mean, self.std = network.pretrained_cfg["mean"], network.pretrained_cfg["std"]
+        self.network = fuse(network.eval()).to(self.device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @torch.no_grad()
+    def features(self, image: Image.Image) -> torch.Tensor:
+        """[rows, columns, channels], for cells or for patches."""
+        grid = cell_grid(image.size, self.params)
+        return (self._dense if self.params.method == "dense" else self._patches)(image, *grid)
+
+    def _inputs(self, pixels: np.ndarray) -> torch.Tensor:
+        return normalised(torch.from_numpy(pixels).to(self.device), self.mean, self.std).to(self.dtype)
+
+    def _patches(self, image: Image.Image, rows: int, columns: int) -> torch.Tensor:
+        image = image.resize((columns * STRIDE, rows * STRIDE), Image.Resampling.BICUBIC)
+        corners = list(product(range(0, image.height - STRIDE, STRIDE), range(0, image.width - STRIDE, STRIDE)))
+        outputs = []
+        for start in range(0, len(corners), 8):
+            patches = [image.crop((x, y, x + 2 * STRIDE, y + 2 * STRIDE)) for y, x in corners[start : start + 8]]
+            pixels = np.stack([patch.resize((224, 224), Image.Resampling.BICUBIC) for patch in patches])
+            outputs.append(self.network(self._inputs(pixels)).float().cpu())
+        return torch.cat(outputs).view(rows - 1, columns - 1, -1)
+
+    def _dense(self, image: Image.Image, rows: int, columns: int) -> torch.Tensor:
+        cell = self.params.cell
+        cuts = [np.linspace(0, side, -(-side * cell // TILE) + 1).astype(int).tolist() for side in (rows, columns)]
+        halo, strips = HALO // cell, []
+        for top, bottom in pairwise(cuts[0]):
+            strip = []
+            for left, right in pairwise(cuts[1]):
+                x0, y0, x1, y1 = (
+                    max(left - halo, 0),
+                    max(top - halo, 0),
+                    min(right + halo, columns),
+                    min(bottom + halo, rows),
+                )
+                box = (
+                    x0 * image.width / columns,
+                    y0 * image.height / rows,
+                    x1 * image.width / columns,
+                    y1 * image.height / rows,
+                )
+                piece = image.resize(((x1 - x0) * cell, (y1 - y0) * cell), Image.Resampling.BICUBIC, box)
+                taps = self.network(self._inputs(np.array(piece)[None]))
+                pooled = torch.cat(
+                    [adaptive_avg_pool2d(tap, (y1 - y0, x1 - x0))[0].permute(1, 2, 0) for tap in taps], dim=2
+                )
+                strip.append(pooled[top - y0 : bottom - y0, left - x0 : right - x0].bfloat16().cpu())
+            strips.append(torch.cat(strip, dim=1))
+        return torch.cat(strips)

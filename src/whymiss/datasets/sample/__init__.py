@@ -1,0 +1,1 @@
+"""The generated sample, written in the real on-disk formats."""

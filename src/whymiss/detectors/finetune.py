@@ -1,0 +1,107 @@
+"""Training a detector on a box table."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torchvision.transforms.functional import to_tensor
+
+from whymiss.boxes.anchor_file import AnchorSet
+from whymiss.boxes.maths import corners
+from whymiss.datasets.table import BoxTable
+from whymiss.detectors.adapters.torchvision import heavy_parts
+from whymiss.detectors.hooks import reduced_precision
+from whymiss.detectors.models import build_detector
+from whymiss.detectors.params import DetectorTraining
+from whymiss.devices import pick_device, pick_dtype
+from whymiss.errors import InputError
+from whymiss.files import code_key, key_of
+from whymiss.images import load_image, read_ahead
+from whymiss.progress import progress
+from whymiss.resume import epochs
+
+Example = tuple[torch.Tensor, dict[str, torch.Tensor]]
+
+
+class Examples:
+    """The training images at the input size, with their boxes."""
+
+    def __init__(self, table: BoxTable, input_size: int) -> None:
+        self.table, self.input_size = table, input_size
+        self.fractions = corners(table.fractions()).clip(0, 1).astype(np.float32)
+        self.labels = table.boxes.label.to_numpy() + 1  # 0 is background
+        trainable = (self.fractions[:, 2:] - self.fractions[:, :2] > 1e-4).all(axis=1) & ~table.boxes.crowd.to_numpy()
+        if not trainable.any():
+            raise InputError(f"{table.name}: the training split has no boxes on pictures that were found")
+        self.rows = [rows[trainable[rows]] for rows in table.boxes_by_image()]
+
+    def get(self, index: int, flip: bool) -> Example:
+        path = self.table.image_path(index)
+        assert path
+        image = load_image(path, self.table.images.upright.iat[index])
+        size = [max(1, round(side * self.input_size / max(image.size))) for side in image.size]
+        pixels = to_tensor(image.resize((size[0], size[1]), Image.Resampling.BILINEAR))
+        boxes = self.fractions[self.rows[index]]
+        if flip:
+            pixels, boxes = pixels.flip(2), boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (1, 0, 1, 0)
+        boxes = torch.tensor(boxes * (size * 2), dtype=torch.float32)
+        return pixels, {"boxes": boxes, "labels": torch.tensor(self.labels[self.rows[index]])}
+
+
+def train_detector(
+    table: BoxTable, family: str, params: DetectorTraining, anchors: AnchorSet | None, device: str = "auto"
+) -> tuple[Any, list[dict[str, float]]]:
+    """The trained model, and the mean loss of each epoch."""
+    place = pick_device(device)
+    dtype = pick_dtype(params.precision, place)
+    examples = Examples(table, params.input_size)
+    torch.manual_seed(params.seed)
+    model = build_detector(family, len(table.classes), params, anchors, params.pretrained).to(place).train()
+    if params.pretrained:
+        _freeze_early_layers(model.backbone.body)
+    trained = [weight for weight in model.parameters() if weight.requires_grad]
+    optimiser = torch.optim.AdamW(trained, params.learning_rate, weight_decay=0.05, fused=True)
+    steps = math.ceil(len(table.images) / params.batch_size)
+    total = steps * params.epochs
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / 30, 1, 1.5 * (1 - step / total))
+    )
+
+    data = (
+        table.images[["path", "digest"]].to_csv(),
+        examples.fractions.tobytes(),
+        table.boxes.to_csv(),
+        table.classes,
+    )
+    key = key_of(family, params, anchors, dtype, *data, code_key("detectors.finetune", "detectors.models"))
+    log: list[dict[str, float]] = []
+    with progress(f"Training {family}", total) as advance, reduced_precision(heavy_parts(model), dtype):
+        for epoch in epochs(params.epochs, params.seed, key, [model, optimiser, schedule], log):
+            order = torch.randperm(len(table.images)).split(params.batch_size)
+            flips = ((torch.rand(len(table.images)) < 0.5) & params.flip).tolist()
+            plan = [[(index, flips[index]) for index in batch.tolist()] for batch in order]
+            summed = 0.0
+            for batch in read_ahead(lambda picks: [examples.get(*pick) for pick in picks], plan):
+                targets = [{name: value.to(place) for name, value in target.items()} for _, target in batch]
+                loss = sum(model([pixels.to(place) for pixels, _ in batch], targets).values())
+                if not math.isfinite(summed := summed + loss.item()):
+                    raise InputError(f"training {family} diverged in epoch {epoch + 1}: lower its learning_rate")
+                optimiser.zero_grad()
+                loss.backward()
+                torch.nn.utils.clip_grad_norm_(trained, 5)
+                optimiser.step()
+                schedule.step()
+                advance(1)
+            log.append({"epoch": epoch + 1, "loss": round(summed / steps, 4)})
+    return model.eval(), log
+
+
+def _freeze_early_layers(body: Any) -> None:
+    """They cost the most and have the least to learn."""
+    first_tap = body.feature_info.module_name(0).partition(".")[0]
+    for name, layer in body.named_children():
+        if name.startswith(first_tap):
+            break
+        layer.requires_grad_(False).eval()

@@ -1,0 +1,1 @@
+"""Evidence, attribution, sweeps and pictures."""

@@ -1,0 +1,110 @@
+"""Where a study puts its tables and pictures."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from whymiss.files import key_of, replacing, write_text
+from whymiss.section import FILE, Picture, Section, Table, read_section, write_section
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from PIL import Image
+
+SHOWN_ROWS = 100
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def safe_name(text: str) -> str:
+    """A user's name for something as one harmless file name. Different names stay different."""
+    plain = re.sub(r"[^\w.-]+", "_", text).strip("._")[-60:]
+    return plain if plain == text else f"{plain}-{key_of(text)[:6]}"
+
+
+def write_csv(path: Path, frame: pd.DataFrame) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    frame = frame.copy(deep=False)
+    for column in frame.select_dtypes(exclude=["number", "bool"]):
+        risky = {value: f"'{value}" for value in frame[column].unique() if type(value) is str and _FORMULA.match(value)}
+        if risky:
+            frame[column] = frame[column].astype(object).replace(risky)
+    with replacing(path) as partial:
+        frame.to_csv(partial, index=False, lineterminator="\n")
+
+
+def read_csv(path: Path, text_columns: list[str]) -> pd.DataFrame:
+    """Undo `write_csv`."""
+
+    def text(value: str) -> str:
+        return value[1:] if value.startswith("'") and _FORMULA.match(value) else value
+
+    return pd.read_csv(path, converters=dict.fromkeys(text_columns, text))
+
+
+class Output:
+    """Collects a study's section. With no folder it writes nothing, and the study can skip its drawing.
+
+    Charts show no pixels of the data, so they may go to a folder of their own that is fit for git.
+    """
+
+    def __init__(self, folder: Path | None = None, charts: Path | None = None) -> None:
+        self.folder = folder
+        self.charts = charts or folder
+        self.section = Section("")
+        self._earlier = read_section(folder).files if folder and (folder / FILE).exists() else []
+
+    def begin(self, title: str, data: str, findings: list[str], settings: dict[str, Any]) -> None:
+        self.section.title, self.section.data = title, data
+        self.section.findings += findings
+        self.section.settings |= settings
+
+    def path(self, name: str, chart: bool = False) -> Path:
+        """Where to write a file, which from now on counts as ours."""
+        assert self.folder and self.charts
+        path = (self.charts if chart else self.folder) / name
+        self.section.files.append(Path(os.path.relpath(path, self.folder)).as_posix())
+        return path
+
+    def csv(self, name: str, frame: pd.DataFrame, chart: bool = False) -> None:
+        if self.folder:
+            write_csv(self.path(name, chart), frame)
+
+    def text(self, name: str, text: str) -> None:
+        if self.folder:
+            write_text(self.path(name), text)
+
+    def table(self, title: str, frame: pd.DataFrame, file: str | None = None, headline: bool = False) -> None:
+        shown = frame.head(SHOWN_ROWS).round(3).astype(object)
+        rows = shown.where(shown.notna(), None).to_numpy().tolist()
+        self.section.tables.append(Table(title, list(frame.columns), rows, len(frame), file, headline))
+        if file:
+            self.csv(file, frame)
+
+    def figure(self, name: str, figure: Figure, caption: str, chart: bool = True) -> None:
+        figure.supxlabel(f"Data: {self.section.data}", x=0.99, ha="right", size=8, color="#555555", parse_math=False)
+        with replacing(self.path(name, chart)) as partial:
+            figure.savefig(partial)
+        self.section.pictures.append(Picture(self.section.files[-1], caption, wide=bool(figure.get_figwidth() > 8)))
+
+    def picture(self, name: str, image: Image.Image, caption: str | None = None) -> str:
+        with replacing(self.path(name)) as partial:
+            image.save(partial, quality=85)
+        if caption:
+            self.section.pictures.append(Picture(name, caption, wide=image.width > 800))
+        return name
+
+    def __enter__(self) -> Output:
+        return self
+
+    def __exit__(self, fault: type[BaseException] | None, *_: object) -> None:
+        """Write the section, and remove what only an earlier run wrote."""
+        if self.folder and not fault:
+            for name in set(self._earlier) - set(self.section.files):
+                if (self.folder / name).resolve().is_relative_to(self.folder.resolve()):
+                    (self.folder / name).unlink(missing_ok=True)
+            write_section(self.section, self.folder)
