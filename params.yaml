@@ -16,7 +16,7 @@ train:
   pretrained: null
   epochs: 10
   batch_size: 64
-  optimiser: muon # or sgd
+  optimiser: muon # sgd or muon
   learning_rate: 0.1
   muon_rate: 0.1
   weight_decay: 0.0001
@@ -26,12 +26,12 @@ train:
   cutout: 0
   scales: [1]
   watched_images: null # validation pictures scored before the last epoch; null is all
-  precision: auto # bfloat16 where the processor has it
+  precision: auto # auto, float32 or bfloat16
   seed: 0
 
 gradcam:
   count: 10
-  method: gradcam # or gradcam++, layercam
+  method: gradcam # gradcam, gradcam++ or layercam
   seed: 0
 
 coco:
@@ -44,10 +44,10 @@ coco:
 
 anchors:
   k: 5
-  method: refined # or iou, paper
+  method: refined # refined, iou or paper
   sweep: [3, 4, 5, 6]
   input_size: 256
-  resize: stretch # or letterbox
+  resize: stretch # stretch or letterbox
   current: [] # your own anchors, as [width, height] in pixels, to score beside the fitted ones
   seed: 0
 
@@ -84,7 +84,7 @@ detectors:
 misses:
   score_threshold: 0.3
   iou_threshold: 0.5
-  matching: coco # or paper
+  matching: coco # coco or paper
   pictures: 60 # for each detector
 
 crowd:
@@ -92,18 +92,18 @@ crowd:
   part: A # where the source holds both parts of ShanghaiTech
 
 features:
-  method: dense # or patch, as published
+  method: dense # dense or patch
   backbone: test_resnet
   pretrained: false
   precision: auto
   taps: [1, 2]
-  megapixels: 0.4
-  scale: [1, 3]
-  cell: 32
+  cell: 16 # a cell's side in the picture's pixels
+  views: [32] # its side as the backbone sees it, once for each
+  longest_side: 2048
 
 regressor:
   hidden: [32, 16, 16]
-  loss: poisson # or squared, absolute
+  loss: poisson # poisson, squared or absolute
   epochs: 30
   learning_rate: 0.004
   weight_decay: 0.05

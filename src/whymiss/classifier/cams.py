@@ -40,7 +40,8 @@ def class_maps(classifier: Classifier, pixels: np.ndarray, classes: np.ndarray, 
     network.requires_grad_(False)  # the weights' gradients are half the work, and of no use here
     parts = []
     cam = METHODS[method](network, [network.get_submodule(name) for name in names])
-    cam.aggregate_multi_layers = lambda layers: np.concatenate(layers, axis=1)
+    merge = cam.aggregate_multi_layers
+    cam.aggregate_multi_layers = lambda layers: np.stack([merge([layer]) for layer in layers], axis=1)
     try:
         for batch in _batches(len(pixels), classifier.side):
             targets = [ClassifierOutputTarget(int(index)) for index in classes[batch]]

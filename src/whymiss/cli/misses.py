@@ -78,7 +78,7 @@ def run(
     source = choose_source(table, spec, traces, predictions, device)
     with open_store(out and out / FILE) as store, Output(out) as output:
         dump = dump_evidence(table, source, store, pairs("--class-map", class_map), score)
-        study = MissStudy(detector or "the detector", dump, store, params)
+        study = MissStudy(detector or (traces or predictions or Path()).resolve().name, dump, store, params)
         write_misses([study], output, draw=draw or [])
     if split == "all" and len(table.splits) > 1:
         note = f"All splits were evaluated, training images too ({', '.join(table.splits)}); choose one with --split."

@@ -52,29 +52,28 @@ class Backbone:
         return torch.cat(outputs).view(rows - 1, columns - 1, -1)
 
     def _dense(self, image: Image.Image, rows: int, columns: int) -> torch.Tensor:
-        cell = self.params.cell
-        cuts = [np.linspace(0, side, -(-side * cell // TILE) + 1).astype(int).tolist() for side in (rows, columns)]
-        halo, strips = HALO // cell, []
-        for top, bottom in pairwise(cuts[0]):
+        features = torch.cat([self._view(image, rows, columns, cell) for cell in self.params.views], dim=2)
+        # The square root keeps a few very strong responses from ruling the regressor.
+        return features.abs().sqrt_().copysign_(features)
+
+    def _view(self, image: Image.Image, rows: int, columns: int, cell: int) -> torch.Tensor:
+        """The mean of each tap over each cell, with the picture resized to `cell` pixels a cell."""
+        scale = np.array([image.width / columns, image.height / rows] * 2)
+        strips = []
+        for (top, bottom), kept_rows in _pieces(rows, cell):
             strip = []
-            for left, right in pairwise(cuts[1]):
-                x0, y0, x1, y1 = (
-                    max(left - halo, 0),
-                    max(top - halo, 0),
-                    min(right + halo, columns),
-                    min(bottom + halo, rows),
-                )
-                box = (
-                    x0 * image.width / columns,
-                    y0 * image.height / rows,
-                    x1 * image.width / columns,
-                    y1 * image.height / rows,
-                )
-                piece = image.resize(((x1 - x0) * cell, (y1 - y0) * cell), Image.Resampling.BICUBIC, box)
+            for (left, right), kept_columns in _pieces(columns, cell):
+                box = np.minimum(scale * (left, top, right, bottom), image.size * 2).tolist()
+                piece = image.resize(((right - left) * cell, (bottom - top) * cell), Image.Resampling.BICUBIC, box)
                 taps = self.network(self._inputs(np.array(piece)[None]))
-                pooled = torch.cat(
-                    [adaptive_avg_pool2d(tap, (y1 - y0, x1 - x0))[0].permute(1, 2, 0) for tap in taps], dim=2
-                )
-                strip.append(pooled[top - y0 : bottom - y0, left - x0 : right - x0].bfloat16().cpu())
+                pooled = [adaptive_avg_pool2d(tap, (bottom - top, right - left))[0].permute(1, 2, 0) for tap in taps]
+                strip.append(torch.cat(pooled, dim=2)[kept_rows, kept_columns].bfloat16().cpu())
             strips.append(torch.cat(strip, dim=1))
         return torch.cat(strips)
+
+
+def _pieces(cells: int, cell: int) -> list[tuple[tuple[int, int], slice]]:
+    """Along one side: the cells that each piece spans with its surroundings, and which of those it stands for."""
+    cuts = np.linspace(0, cells, -(-cells * cell // TILE) + 1).astype(int).tolist()
+    spans = [(max(start - HALO // cell, 0), start, end, min(end + HALO // cell, cells)) for start, end in pairwise(cuts)]
+    return [((first, last), slice(start - first, end - first)) for first, start, end, last in spans]

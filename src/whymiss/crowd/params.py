@@ -14,16 +14,16 @@ class FeatureParams(Settings):
     backbone: str = "resnet50.a1_in1k"
     pretrained: bool = True
     precision: Precision = "auto"
-    # The rest is for `dense`. A picture is scaled towards `megapixels`, by a factor within `scale`.
-    taps: Annotated[tuple[Annotated[int, Field(ge=0, le=4)], ...], _Some] = (2, 3)
-    megapixels: PositiveFloat = 1.4
-    scale: tuple[PositiveFloat, PositiveFloat] = (1, 3)
-    cell: Literal[8, 16, 32, 64] = 32
+    # The rest is for `dense`.
+    taps: Annotated[tuple[Annotated[int, Field(ge=0, le=4)], ...], _Some] = (3,)
+    cell: Annotated[float, Field(ge=4)] = 18  # its side in the picture's pixels
+    views: Annotated[tuple[Literal[8, 16, 32, 64], ...], _Some] = (32, 16)  # its side as the backbone sees it
+    longest_side: PositiveInt = 2048  # a larger picture counts as shrunk to this
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
-        if self.scale[0] > self.scale[1] or list(self.taps) != sorted(set(self.taps)):
-            raise ValueError("`scale` and `taps` must each rise")
+        if list(self.taps) != sorted(set(self.taps)):
+            raise ValueError("`taps` must rise")
         return self
 
 

@@ -12,7 +12,7 @@ def cell_grid(size: tuple[int, int], params: FeatureParams) -> tuple[int, int]:
     width, height = size
     if params.method == "patch":
         return max(2, round(height / STRIDE)), max(2, round(width / STRIDE))
-    scale = np.clip((params.megapixels * 1e6 / (width * height)) ** 0.5, *params.scale)
+    scale = min(1, params.longest_side / max(size))
     return max(1, round(height * scale / params.cell)), max(1, round(width * scale / params.cell))
 
 

@@ -62,6 +62,11 @@ def reduce_trace(trace: Trace, labels: Labels, label_of: np.ndarray) -> ImageEvi
     return ImageEvidence(trace.score_floor, objects, points, detections, pairs, nearby)
 
 
+def reported_boxes(found: np.ndarray) -> np.ndarray:
+    """As in a results file. Rounding undoes float32, so an IoU that is just on a threshold falls as in pycocotools."""
+    return as_xywh(found["box"].astype(float)).round(3)
+
+
 def _detections(trace: Trace, labels: Labels, label_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     order = np.argsort(-trace.detection_scores, kind="stable")
     found = np.zeros(len(order), DETECTION)
@@ -70,7 +75,7 @@ def _detections(trace: Trace, labels: Labels, label_of: np.ndarray) -> tuple[np.
     found["label"], found["nearest"] = label_of[found["column"]], -1
     if not len(found) or not len(labels.label):
         return found, np.empty(0, PAIR)
-    ious = mask.iou(as_xywh(found["box"].astype(float)), np.ascontiguousarray(labels.xywh), labels.crowd.tolist())
+    ious = mask.iou(reported_boxes(found), np.ascontiguousarray(labels.xywh), labels.crowd.tolist())
     found["nearest"], found["iou"] = ious.argmax(axis=1), ious.max(axis=1)
     detection, target = np.nonzero((ious > 0) & (found["label"][:, None] == labels.label))
     pairs = np.empty(len(target), PAIR)
@@ -162,14 +167,15 @@ def _with_fates(points: np.ndarray, rows: np.ndarray, trace: Trace, truth: np.nd
             able &= overlap > trace.nms_iou - 1e-6
             fate[able.any(axis=1)] = CAUSE["suppressed"]
             points["suppressor"] = np.where(able.any(axis=1), able.argmax(axis=1), -1)
-        # A box that became a detection, known by its score, can have failed only by being changed on the way.
-        survived = (same_class & (np.abs(found["score"] - score[:, None]) < 2e-7) & (overlap > 0)).any(axis=1)
-        if trace.class_boxes is not None or trace.clip_to is not None:
-            survived &= (overlap * same_class).max(axis=1) > 0.999
+        # A detection with the box's own score, lying within it, is that box: it got through, at most clipped.
+        margins = (found["box"] - final[:, None]) * np.float32([1, 1, -1, -1])
+        twins = same_class & (np.abs(found["score"] - score[:, None]) < 2e-7) & (margins > -0.01).all(axis=2)
+        survived = twins.any(axis=1)
         fate[survived], points["suppressor"][survived] = CAUSE["different_box"], -1
     for cutoffs, index in ((trace.box_cutoffs, rows), (trace.class_cutoffs, column)):
         if cutoffs is not None:
-            fate[score < cutoffs[index]] = CAUSE["top_k"]
+            tied = (score == cutoffs[index]) & (fate == CAUSE["unknown"])
+            fate[(score < cutoffs[index]) | tied] = CAUSE["top_k"]
     if trace.best_class_only:
         fate[trace.scores[rows].argmax(axis=1) != column] = CAUSE["other_class"]
     return points

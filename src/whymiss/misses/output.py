@@ -15,12 +15,12 @@ from whymiss.output import Output
 def _findings(study: MissStudy) -> list[str]:
     summary, misses = study.summary(), len(study.missed)
     said = [
-        f"{study.name} misses {misses:,} of {summary['objects']:,} objects ({1 - study.recall:.1%}), with "
+        f"{'It' if misses else study.name} misses {misses:,} of {summary['objects']:,} objects ({1 - study.recall:.1%}), with "
         f"{summary['false_positives']:,} false positives. AP is {summary['ap']:.3f}, and AP50 {summary['ap50']:.3f}."
     ]
     if misses:
         name = max(study.counts, key=study.counts.__getitem__)
-        said[0] = f"{study.counts[name] / misses:.0%} of {study.name}'s misses {MECHANISMS[name].story}. {said[0]}"
+        said[0] = f"{study.counts[name] / misses:.0%} of the misses of {study.name} {MECHANISMS[name].story}. {said[0]}"
     lower = study.sweep[(study.sweep.recovered > 0) & (study.sweep.score <= study.params.score_threshold - 0.0999)]
     if len(lower):
         step = lower.iloc[-1]

@@ -13,7 +13,7 @@ from whymiss.datasets.table import XYWH
 from whymiss.drawing import captioned, font, sheet, shortened, warmth
 from whymiss.errors import InputError
 from whymiss.images import load_image
-from whymiss.misses.mechanisms import CAUSES, NAMES
+from whymiss.misses.mechanisms import CAUSE, CAUSES, NAMES
 
 if TYPE_CHECKING:
     from whymiss.misses.study import MissStudy
@@ -41,12 +41,17 @@ def _panel(image: Image.Image, view: np.ndarray, marks: list[Mark], size: tuple[
     placed = [((mark.box.reshape(2, 2) - view[:2]) * scale + margin).clip(-9, max(size) + 9) for mark in marks]
     for mark, points in zip(marks, placed, strict=True):
         draw.rectangle(np.sort(points, axis=0).ravel().tolist(), outline=mark.colour, width=mark.width)
-    for mark, ((left, top), (_, bottom)) in zip(marks, placed, strict=True):
+    tags = np.empty((0, 4))
+    for mark, ((left, top), (_, bottom)) in zip(marks[::-1], placed[::-1], strict=True):
         if mark.text:
             text = shortened(mark.text, size[0] - 8)
             length = font().getlength(text) + 6
             x, y = max(0, min(left, size[0] - length)), np.clip(bottom if mark.below else top - 17, 0, size[1] - 17)
-            draw.rectangle((x, y, x + length, y + 17), mark.colour)
+            tag = np.array([[x, y, x + length, y + 17]])
+            if len(marks) > 4 and box_iou(tag, tags).any():  # in a throng, only the marks on top get their text
+                continue
+            tags = np.vstack([tags, tag])
+            draw.rectangle(tag[0].tolist(), mark.colour)
             draw.text((x + 3, y + 1), text, "black", font())
     return page
 
@@ -104,6 +109,13 @@ class MissPainter:
             marks = [self._scored(attribution.points[attribution.own[index]], index, GREEN, below=True)]
             if self.blamed[index] >= 0:
                 marks.insert(0, self._scored(self.found[self.blamed[index]], index, RED))
+            elif self.causes[index] == CAUSE["unknown"]:
+                near = self._detections(row)
+                near = near[near["label"] == attribution.labels[index]]
+                overlap = box_iou(marks[0].box[None], near["box"])[0]
+                if overlap.any():
+                    marks.insert(0, self._scored(near[overlap.argmax()], index, RED))
+                    return marks, "Cause unknown; in red, the closest detection"
             cause = list(CAUSES.values())[self.causes[index]]
             return marks, cause[0].upper() + cause[1:]
         if mechanism == "interclass":
@@ -135,8 +147,8 @@ class MissPainter:
         image, missed = self._image(row), self.study.missed
         missed = missed[self.study.evidence.object_image[missed] == row]
         marks = [
-            Mark(entry["box"], GREEN, f"{self.columns[entry['column']]} {entry['score']:.2f}" * (rank < 30))
-            for rank, entry in enumerate(self._detections(row))
+            Mark(entry["box"], GREEN, f"{self.columns[entry['column']]} {entry['score']:.2f}")
+            for entry in self._detections(row)
         ]
         title = f"{self.study.name}: {len(marks)} detections in green, {len(missed)} misses in red"
         marks = [*marks[::-1], *(Mark(box, RED) for box in self.boxes[missed])]

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from whymiss.boxes.maths import as_xywh
+from whymiss.misses.evidence import reported_boxes
 from whymiss.datasets.formats.coco import Result
 from whymiss.datasets.table import XYWH
 from whymiss.files import key_of, read_stored, replacing, write_stored
@@ -44,7 +44,7 @@ def _write_results(study: MissStudy, path: Path) -> None:
     columns = (
         study.table.images.image_id.to_numpy()[study.evidence.detection_image[known]].tolist(),
         np.array(study.table.class_ids, object)[found["label"]].tolist(),
-        as_xywh(found["box"].astype(float)).round(4).tolist(),
+        reported_boxes(found).tolist(),
         found["score"].astype(float).round(9).tolist(),
     )
     with replacing(path) as partial:

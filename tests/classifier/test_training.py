@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+import timm
+import torch
+from torch.nn import functional
+
+from tests.helpers import ROOT
+from whymiss.classifier import train
+from whymiss.classifier.augment import cut_out, flip_and_shift
+from whymiss.classifier.evaluate import evaluate
+from whymiss.classifier.model import resnet18
+from whymiss.classifier.optimisers import make_optimisers, orthogonalised
+from whymiss.classifier.params import SplitParams, TrainParams
+from whymiss.classifier.split import split_pictures
+from whymiss.datasets.classes import ClassSet
+from whymiss.files import read_yaml
+
+PAPER = TrainParams(**read_yaml(ROOT / "presets/paper.yaml")["train"])
+
+
+def class_set(labels, identity=None):
+    labels, rng = np.array(labels), np.random.default_rng(0)
+    pixels = (rng.integers(100, size=(len(labels), 32, 32, 3)) + 40 * labels[:, None, None, None]).astype(np.uint8)
+    names = [str(label) for label in range(labels.max() + 1)]
+    rows = np.arange(len(labels))
+    return ClassSet(
+        "toy", pixels, labels, names, list(map(str, rows)), rows < 3, rows if identity is None else identity
+    )
+
+
+def test_the_published_model_and_schedule():
+    network = resnet18(200, PAPER.stem, PAPER.width)
+    assert sum(weight.numel() for weight in network.parameters()) == 11_271_432
+    (sgd,), (schedule,) = make_optimisers(network, PAPER, 300, torch.float32)
+    (group,), seen = sgd.param_groups, []
+    for _ in range(300):
+        seen.append((group["lr"], group["momentum"]))
+        sgd.step()
+        schedule.step()
+    np.testing.assert_allclose(
+        np.array(seen)[[0, 99, 199, 299]], [(0.002, 0.95), (0.02, 0.85), (0.0101, 0.9), (0.0002, 0.95)]
+    )
+    assert (group["nesterov"], group["weight_decay"], PAPER.batch_size, PAPER.epochs) == (True, 1e-4, 256, 30)
+
+
+def test_the_imagenet_stem_gives_timms_resnet18():
+    theirs, ours, images = (
+        timm.create_model("resnet18", zero_init_last=False).eval(),
+        resnet18(1000, "imagenet").eval(),
+        torch.randn(1, 3, 64, 64),
+    )
+    ours.load_state_dict(theirs.state_dict())
+    torch.testing.assert_close(ours(images), theirs(images), atol=1e-3, rtol=1e-3)
+
+
+def test_augmentation_equals_a_reflected_crop_and_a_square_hole():
+    torch.manual_seed(0)
+    images, flip = torch.rand(200, 3, 8, 8) + 1, torch.arange(200) % 2 == 0
+    places = set()
+    for image, flipped, result in zip(images, flip, flip_and_shift(images, flip, 1), strict=True):
+        padded = functional.pad(image.flip(2) if flipped else image, (1,) * 4, mode="reflect")
+        (place,) = [(y, x) for y in range(3) for x in range(3) if torch.equal(padded[:, y : y + 8, x : x + 8], result)]
+        places.add(place)
+    assert len(places) == 9
+    holes = (cut_out(images, 0.7) == 0).sum(dim=(1, 2, 3))
+    assert set(holes.tolist()) == {0, 3 * 16}
+    assert (holes > 0).float().mean() == pytest.approx(0.7, abs=0.1)
+
+
+def test_muons_update_keeps_directions_and_evens_their_sizes():
+    left, _, right = torch.linalg.svd(
+        torch.randn(4, 30, generator=torch.Generator().manual_seed(0)), full_matrices=False
+    )
+    sizes = left.T @ orthogonalised(left @ torch.diag(torch.tensor([10.0, 3, 1, 0.5])) @ right) @ right.T
+    torch.testing.assert_close(sizes, torch.diag(sizes.diag()), atol=1e-4, rtol=0)
+    assert 0.6 < sizes.diag().min() <= sizes.diag().max() < 1.3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_split_is_stratified_and_keeps_copies_together(seed):
+    identity = np.arange(150)
+    identity[np.random.default_rng(seed).permutation(150)[:20]] = np.arange(10).repeat(2) + 150
+    data = class_set(np.repeat([0, 1, 2], [100, 30, 20]), identity)
+    is_val = split_pictures(data, SplitParams(seed=seed))
+    assert np.bincount(data.labels[is_val]).tolist() == [30, 9, 6]
+    assert not set(identity[is_val]) & set(identity[~is_val])
+    assert (is_val != split_pictures(data, SplitParams(seed=seed + 1))).any()
+    assert split_pictures(data, SplitParams(official=True)).tolist() == np.isin(identity, identity[:3]).tolist()
+
+
+@pytest.mark.parametrize(
+    "recipe", [{}, {"optimiser": "muon", "flip": "alternate", "scales": (0.75, 1), "precision": "auto"}]
+)
+def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(monkeypatch, recipe):
+    data, is_val = class_set([0, 1, 2] * 30), np.arange(90) < 30
+    params = TrainParams(stem="stride2", width=4, epochs=6, batch_size=10, cutout=0.1, **recipe)
+    unbroken, log, _ = train.train_classifier(data, is_val, params, "cpu")
+    assert log[-1]["val_accuracy"] > 0.8
+    calls, real = [], train.augment
+
+    def dying(*arguments):
+        calls.append(1)
+        if len(calls) == 15:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    monkeypatch.setattr(train, "augment", dying)
+    with pytest.raises(KeyboardInterrupt):
+        train.train_classifier(data, is_val, params, "cpu")
+    resumed, resumed_log, _ = train.train_classifier(data, is_val, params, "cpu")
+    assert (len(calls), resumed_log) == (15 + 24, log)
+    torch.testing.assert_close(resumed.network.state_dict(), unbroken.network.state_dict(), rtol=0, atol=0)
+
+
+def test_mistakes_and_top_five():
+    logits = torch.tensor([[5.0, 4, 3, 2, 1, 0], [9, 4, 3, 2, 1, 0], [5, 4, 3, 2, 1, 0]])
+    evaluation = evaluate(class_set([0, 4, 5, 1]), np.array([True, True, True, False]), logits, [])
+    assert evaluation.top5 == pytest.approx(2 / 3)
+    assert evaluation.mistakes[["row", "class", "predicted"]].to_numpy().tolist() == [[1, "4", "0"], [2, "5", "0"]]
