@@ -14,7 +14,7 @@ train:
   stem: stride4 # paper, stride2, stride4 or imagenet
   width: 16 # 64 is the real ResNet-18
   pretrained: null
-  epochs: 10
+  epochs: 8
   batch_size: 64
   optimiser: muon # sgd or muon
   learning_rate: 0.1
@@ -59,12 +59,12 @@ detectors:
     train:
       backbone: test_resnet
       pretrained: false
-      input_size: 160
+      input_size: 128
       channels: 32
-      anchor_size: 20
-      epochs: 7
-      batch_size: 4
-      learning_rate: 0.003
+      anchor_size: 16
+      epochs: 5
+      batch_size: 8
+      learning_rate: 0.005
       flip: false
   retinanet:
     model: retinanet
@@ -73,12 +73,12 @@ detectors:
     train:
       backbone: test_resnet
       pretrained: false
-      input_size: 160
+      input_size: 128
       channels: 32
-      anchor_size: 20
-      epochs: 7
-      batch_size: 4
-      learning_rate: 0.003
+      anchor_size: 16
+      epochs: 5
+      batch_size: 8
+      learning_rate: 0.005
       flip: false
 
 misses:
@@ -104,7 +104,7 @@ features:
 regressor:
   hidden: [32, 16, 16]
   loss: poisson # poisson, squared or absolute
-  epochs: 30
+  epochs: 50
   learning_rate: 0.004
   weight_decay: 0.05
   dropout: 0

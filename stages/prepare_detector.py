@@ -8,8 +8,10 @@ from stages.common import DATA, RESULTS, Skipped, device, needs, params, stage
 from whymiss.datasets.prepared import load_prepared, usable
 from whymiss.detectors.params import DetectorParams
 from whymiss.detectors.prepare import prepare_detector
+from whymiss.devices import reuse_freed_memory
 from whymiss.files import write_json
 
+reuse_freed_memory()
 name = sys.argv[1]
 folder = RESULTS / "detectors" / name
 with stage(folder):

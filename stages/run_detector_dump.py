@@ -7,11 +7,13 @@ from whymiss.cache import cache_entry
 from whymiss.datasets.prepared import load_prepared
 from whymiss.detectors.params import DetectorParams
 from whymiss.detectors.spec import load_spec
+from whymiss.devices import reuse_freed_memory
 from whymiss.files import key_of
 from whymiss.misses.dump import dump_evidence, export_dump
 from whymiss.misses.running import RunningDetector
 from whymiss.misses.store import FILE, open_store
 
+reuse_freed_memory()
 name = sys.argv[1]
 folder = RESULTS / "evidence" / name
 with stage(folder):

@@ -7,8 +7,10 @@ from whymiss.classifier.params import TrainParams
 from whymiss.classifier.split import load_split
 from whymiss.classifier.train import train_classifier
 from whymiss.datasets.classes import load_class_set
+from whymiss.devices import reuse_freed_memory
 from whymiss.output import Output
 
+reuse_freed_memory()
 results, plots, metrics = RESULTS / "classifier", PLOTS / "classifier", METRICS / "classifier.json"
 with stage(results, plots, metrics), Output(results, plots) as out:
     settings = params("train", TrainParams)

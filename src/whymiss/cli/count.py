@@ -20,9 +20,11 @@ def run(
       whymiss count photos --model results/crowd/model.safetensors --out counts
     """
     from whymiss.crowd.count import Counter, count_pictures
+    from whymiss.devices import reuse_freed_memory
     from whymiss.images import images_in
     from whymiss.output import Output
 
+    reuse_freed_memory()
     files = images_in(images, but=out and out / "maps")
     counter = Counter(model, device)
     with Output(out) as output:

@@ -75,5 +75,7 @@ class Backbone:
 def _pieces(cells: int, cell: int) -> list[tuple[tuple[int, int], slice]]:
     """Along one side: the cells that each piece spans with its surroundings, and which of those it stands for."""
     cuts = np.linspace(0, cells, -(-cells * cell // TILE) + 1).astype(int).tolist()
-    spans = [(max(start - HALO // cell, 0), start, end, min(end + HALO // cell, cells)) for start, end in pairwise(cuts)]
+    spans = [
+        (max(start - HALO // cell, 0), start, end, min(end + HALO // cell, cells)) for start, end in pairwise(cuts)
+    ]
     return [((first, last), slice(start - first, end - first)) for first, start, end, last in spans]

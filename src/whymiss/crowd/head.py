@@ -35,11 +35,12 @@ class Head(nn.Module):
         # Standardising the weights equals standardising the features, at a thousandth of the work.
         weight = self.first.weight / self.spread
         bias, mask = self.first.bias - weight @ self.centre, inside[:, None].to(dtype)
+        activation = functional.gelu if self.dense else functional.relu
         with autocast(features.device, dtype):
-            hidden = functional.linear(features.to(dtype), weight, bias).relu().permute(0, 3, 1, 2)
+            hidden = activation(functional.linear(features.to(dtype), weight, bias)).permute(0, 3, 1, 2)
             hidden = functional.dropout2d(hidden, self.dropout, self.training)
             for layer in self.middle:
-                output = layer(hidden * mask).relu()
+                output = activation(layer(hidden * mask))
                 hidden = hidden + output if self.dense and output.shape == hidden.shape else output
         hidden = hidden.permute(0, 2, 3, 1).float()
         counts = self.last(hidden)[..., 0]

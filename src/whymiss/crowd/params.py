@@ -30,7 +30,7 @@ class FeatureParams(Settings):
 class RegressorParams(Settings):
     hidden: Annotated[tuple[PositiveInt, ...], _Some] = (96, 48, 48)
     loss: Literal["poisson", "squared", "absolute"] = "poisson"
-    epochs: PositiveFloat = 20
+    epochs: PositiveFloat = 8
     learning_rate: PositiveFloat = 2e-3
     weight_decay: NonNegativeFloat = 0.05
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1

@@ -16,7 +16,7 @@ from whymiss.devices import pick_device, pick_dtype
 from whymiss.errors import InputError
 from whymiss.progress import track
 
-CROP, CROPS = 16, 8  # cells a side, and crops a step
+CROP, CROPS = 24, 8  # cells a side, and crops a step
 PATCHES = 256  # a step
 BLUR = (0.12, 0.76, 0.12)  # a head near a cell's edge shows in the next cell too
 
@@ -83,7 +83,7 @@ def _targets(cells: np.ndarray, dense: bool) -> torch.Tensor:
 
 
 class _Crops:
-    """Random square pieces of the training pictures' grids, each cell about as likely as any other."""
+    """Random square pieces of the training pictures' grids."""
 
     def __init__(self, data: FeatureSet, rows: np.ndarray, dense: bool, device: torch.device) -> None:
         self.side, self.count = (CROP, CROPS) if dense else (1, PATCHES)
@@ -94,7 +94,10 @@ class _Crops:
 
     def draw(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """Features, targets, and the mask of the cells that lie inside their picture."""
-        picture = torch.searchsorted(self.ends, torch.randint(len(self.targets), (self.count,)), right=True)
+        if self.side == 1:  # every patch is as likely as any other
+            picture = torch.searchsorted(self.ends, torch.randint(len(self.targets), (self.count,)), right=True)
+        else:  # every picture is, as each weighs the same in the error
+            picture = torch.randint(len(self.ends), (self.count,))
         shapes = self.shapes[picture]
         corner = (torch.rand(self.count, 2) * shapes).long() - self.side // 2
         corner = torch.minimum(corner, shapes - self.side).clamp(min=0)

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from whymiss.misses.evidence import reported_boxes
 from whymiss.datasets.formats.coco import Result
 from whymiss.datasets.table import XYWH
 from whymiss.files import key_of, read_stored, replacing, write_stored
+from whymiss.misses.evidence import reported_boxes
 from whymiss.misses.study import MissStudy
 from whymiss.output import Output
 

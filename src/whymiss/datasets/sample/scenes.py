@@ -16,7 +16,7 @@ def _layout(rng: np.random.Generator) -> list[tuple[int, tuple[int, int, int, in
     placed: list[tuple[int, tuple[int, int, int, int]]] = []
     for _ in range(rng.integers(4, 9)):
         digit, kind = int(rng.choice(DIGITS)), rng.random()
-        height = int(rng.uniform(12, 22) if kind < 0.08 else rng.uniform(34, 90))
+        height = int(rng.uniform(14, 28) if kind < 0.08 else rng.uniform(34, 90))
         width = int(height * (rng.uniform(1.2, 1.8) if kind > 0.92 else rng.uniform(0.55, 0.9)))
         shift = width // 4 if 0.08 <= kind < 0.13 else 0
         x, y = int(rng.integers(WIDTH - width - shift)), int(rng.integers(HEIGHT - height))
