@@ -76,9 +76,9 @@ detectors:
       input_size: 128
       channels: 32
       anchor_size: 16
-      epochs: 5
+      epochs: 9
       batch_size: 8
-      learning_rate: 0.005
+      learning_rate: 0.004
       flip: false
 
 misses:

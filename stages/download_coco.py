@@ -12,7 +12,7 @@ from whymiss.datasets.splits import choose_splits
 folder = DATA / "prepared/boxes"
 with stage(folder):
     settings = params("coco", BoxSource)
-    if not (source := open_source(settings.source, folder / "files", write_sample)):
+    if not (source := open_source(settings.source, folder, write_sample)):
         raise Skipped("coco.source turns the box and miss studies off")
     # Pictures outside `source` and `images` would not be deps, so none are sought there.
     table = read_boxes(source.path, settings.images if settings.images.name != "none.yaml" else None, look_around=False)

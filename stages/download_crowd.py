@@ -10,7 +10,7 @@ from whymiss.datasets.source import open_source
 folder = DATA / "prepared/crowds"
 with stage(folder):
     settings = params("crowd", CrowdSource)
-    if not (source := open_source(settings.source, folder / "files", write_sample)):
+    if not (source := open_source(settings.source, folder, write_sample)):
         raise Skipped("crowd.source turns the crowd study off")
     data = read_crowds(source.path, source.name, settings.part)
     save_crowd_set(data, folder)

@@ -56,7 +56,7 @@ class Output:
         self.folder = folder
         self.charts = charts or folder
         self.section = Section("")
-        self._earlier = read_section(folder).files if folder and (folder / FILE).exists() else []
+        self._earlier = read_section(folder) if folder and (folder / FILE).exists() else Section("")
 
     def begin(self, title: str, data: str, findings: list[str], settings: dict[str, Any]) -> None:
         self.section.title, self.section.data = title, data
@@ -102,9 +102,10 @@ class Output:
         return self
 
     def __exit__(self, fault: type[BaseException] | None, *_: object) -> None:
-        """Write the section, and remove what only an earlier run wrote."""
+        """Write the section, and remove what only an earlier run of the same study wrote."""
         if self.folder and not fault:
-            for name in set(self._earlier) - set(self.section.files):
+            earlier = self._earlier.files if self._earlier.title == self.section.title else []
+            for name in set(earlier) - set(self.section.files):
                 if (self.folder / name).resolve().is_relative_to(self.folder.resolve()):
                     (self.folder / name).unlink(missing_ok=True)
             write_section(self.section, self.folder)

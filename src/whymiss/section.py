@@ -19,6 +19,12 @@ class Table(msgspec.Struct):
     file: str | None = None
     headline: bool = False  # commands print it, and the report shows it unfolded
 
+    def numeric(self) -> list[bool]:
+        return [any(type(value) in (int, float) for value in column) for column in zip(*self.rows, strict=True)]
+
+    def text_rows(self) -> list[tuple[str, ...]]:
+        return list(zip(*map(_column_text, self.columns, zip(*self.rows, strict=True)), strict=True))
+
 
 class Picture(msgspec.Struct):
     file: str  # relative to the section's folder
@@ -48,9 +54,17 @@ def read_section(folder: Path) -> Section:
     return msgspec.convert(read_stored(folder / FILE, "section", VERSION), Section)
 
 
-def cell_text(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, int | float):
-        return f"{value:,}".removesuffix(".0")
-    return "" if value is None else str(value)
+def _column_text(name: str, values: tuple[Any, ...]) -> list[str]:
+    """Numbers get as many decimals as any in their column needs, so that they line up."""
+    decimals = max(
+        (len(f"{value:.3f}".rstrip("0").partition(".")[2]) for value in values if type(value) is float), default=0
+    )
+
+    def text(value: Any) -> str:
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        if isinstance(value, int | float) and not name.endswith("_id"):
+            return f"{value:,.{decimals}f}"
+        return "" if value is None else str(value)
+
+    return list(map(text, values))

@@ -155,7 +155,8 @@ def test_a_function_is_known_by_the_weights_that_it_loads(scenes, tmp_path, whym
     save, state = torch.save if loader == "torch.load" else save_file, lively(RCNN).state_dict()
     source = write(
         tmp_path / f"mine_{len(loader)}.py",
-        f"import torch, torchvision, safetensors.torch\ndef build():\n    open({str(tmp_path / 'calls')!r}, 'a').write('x')\n"
+        f"import torch, torchvision, safetensors.torch\ndef build():\n"
+        f"    open({str(tmp_path / 'calls')!r}, 'a').write('x')\n"
         f"    model = torchvision.models.get_model({RCNN!r}, weights_backbone=None, num_classes=5, **{BUILDS[RCNN]})\n"
         f"    model.load_state_dict({loader}({str(tmp_path / 'weights')!r}))\n    return model, {CLASSES}",
     )

@@ -17,7 +17,15 @@ def thinned(shapes: np.ndarray) -> np.ndarray:
 
 
 def scatter_shapes(axes: Axes, shapes: np.ndarray, colour: str) -> None:
-    axes.plot(shapes[:, 0], shapes[:, 1], ".", color=colour, markersize=3, alpha=0.5, markeredgewidth=0)
+    axes.plot(
+        shapes[:, 0],
+        shapes[:, 1],
+        ".",
+        color=colour,
+        markersize=3 if len(shapes) > 2000 else 6,
+        alpha=0.5,
+        markeredgewidth=0,
+    )
     axes.set(xlabel="width (fraction of the image)", ylabel="height (fraction of the image)")
 
 

@@ -14,10 +14,11 @@ def write_stats(stats: BoxStats, out: Output) -> None:
     findings = [f"{len(table.boxes):,} boxes of {len(used):,} classes {images}."]
     if len(used) > 1:
         (first, most), (last, fewest) = used[["class", "boxes"]].iloc[[0, -1]].to_numpy()
-        findings.append(f"The commonest class is {first} ({most:,}), and the rarest {last} ({fewest:,}).")
+        findings.append(f"The commonest class is “{first}” ({most:,}), and the rarest “{last}” ({fewest:,}).")
     if unsized := len(table.boxes) - len(stats.shapes):
         findings.append(f"{unsized:,} boxes have no shape to show: their images' sizes are unknown. Give the pictures.")
-    findings.append(f"Kinds of problem found: {len(stats.problems) or 'none'}.")
+    problems = ", ".join(f"{kind.replace('_', ' ')} ({len(each.cases):,})" for kind, each in stats.problems.items())
+    findings.append(f"Worth a look: {problems}." if problems else "No problems were found.")
     splits = {f"images in {name}": len(rows) for name, rows in table.splits.items()}
     out.begin("Boxes", table.name, findings, {"pictures": str(table.image_root or "not at hand"), **splits})
     out.table("Boxes by class", used, "classes.csv", headline=True)

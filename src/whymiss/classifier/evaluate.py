@@ -53,7 +53,7 @@ def write_evaluation(evaluation: Evaluation, settings: dict[str, Any], out: Outp
     findings = [
         f"After {len(log)} epochs the classifier is right on {metrics['val_accuracy']:.1%} of {len(predictions):,} "
         f"validation pictures, and has the class in its top five on {evaluation.top5:.1%}.",
-        *(f"It most often takes {true} for {taken} ({count:,} times)." for true, taken, count in pairs.values[:1]),
+        *(f"It most often takes “{true}” for “{taken}” ({count:,} times)." for true, taken, count in pairs.values[:1]),
     ]
     out.begin("Classifier", evaluation.data, findings, settings)
     right = (predictions["class"] == predictions.predicted).groupby(predictions["class"])
@@ -67,5 +67,6 @@ def write_evaluation(evaluation: Evaluation, settings: dict[str, Any], out: Outp
         axes.plot(log.epoch, log[f"train_{measure}"], ".-", label="training (augmented)")
         axes.plot(log.epoch, log[f"val_{measure}"], ".-", label="validation")
         axes.set(title=measure.capitalize(), xlabel="epoch", ylabel=measure)
+    panels[1].set_ylim(0, min(log[["train_loss", "val_loss"]].max(axis=None), 2 * log.train_loss.max()) * 1.05)
     panels[0].legend(frameon=False)
     out.figure("curves.png", figure, "Accuracy and loss by epoch")

@@ -40,19 +40,17 @@ def _print(section: Section) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from whymiss.section import cell_text
-
-    def text(value: Any) -> Text:  # a name must not steer the terminal
-        return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", cell_text(value)))
+    def text(value: str) -> Text:  # a name must not steer the terminal
+        return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", value))
 
     console = Console(width=None if sys.stdout.isatty() else 160, highlight=False)
     for line in section.findings:
         console.print(text(line), soft_wrap=True)
     for table in (table for table in section.tables if table.headline and table.rows):
         grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for name, first in zip(table.columns, table.rows[0], strict=True):
-            grid.add_column(text(name), justify="left" if isinstance(first, str) else "right", overflow="fold")
-        for row in table.rows[:PRINTED_ROWS]:
+        for name, numeric in zip(table.columns, table.numeric(), strict=True):
+            grid.add_column(text(name), justify="right" if numeric else "left", overflow="fold")
+        for row in table.text_rows()[:PRINTED_ROWS]:
             grid.add_row(*map(text, row))
         console.print(Text(f"\n{table.title}", style="bold"), grid)
         if table.total > PRINTED_ROWS:

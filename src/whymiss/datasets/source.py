@@ -22,8 +22,8 @@ def open_source(source: Path, folder: Path, write_sample: Callable[[Path], None]
     if not source.exists():
         raise InputError(f"{source}: no such file or folder")
     if is_archive(source):
-        unpack(source, folder)
-        return Source(source.name, folder)
+        unpack(source, folder / "files")
+        return Source(source.name, folder / "files")
     if source.suffix not in (".yaml", ".yml"):
         return Source(source.resolve().name, source)
     content = read_yaml(source)
@@ -36,7 +36,7 @@ def open_source(source: Path, folder: Path, write_sample: Callable[[Path], None]
     if descriptor.kind == "none":
         return None
     if descriptor.kind == "sample":
-        write_sample(folder)
-        return Source("sample", folder)
-    download(descriptor, folder)
-    return Source(descriptor.name, folder)
+        write_sample(folder / "sample")
+        return Source("sample", folder / "sample")
+    download(descriptor, folder / "files")
+    return Source(descriptor.name, folder / "files")

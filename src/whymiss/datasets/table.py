@@ -120,8 +120,8 @@ class BoxTable:
 
     def subset(self, rows: Sequence[int] | np.ndarray) -> BoxTable:
         """These images, with their boxes."""
-        new_row = np.full(len(self.images), -1)
-        new_row[np.asarray(rows, int)] = np.arange(len(rows))
+        rows, new_row = np.asarray(rows, int), np.full(len(self.images), -1)
+        new_row[rows] = np.arange(len(rows))
         boxes = self.boxes.assign(image=new_row[self.boxes.image.to_numpy()])
         splits = {name: new_row[np.asarray(members, int)] for name, members in self.splits.items()}
         return replace(

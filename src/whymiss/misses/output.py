@@ -24,8 +24,8 @@ def _findings(study: MissStudy) -> list[str]:
     lower = study.sweep[(study.sweep.recovered > 0) & (study.sweep.score <= study.params.score_threshold - 0.0999)]
     if len(lower):
         step = lower.iloc[-1]
-        said.append(
-            f"Lowering its threshold to {step.score:g} would recover {step.recovered:,.0f} of them, and cost "
+        said[0] += (
+            f" Lowering its threshold to {step.score:g} would recover {step.recovered:,.0f} of them, and cost "
             f"{step.extra_false_positives:,.0f} more false positives."
         )
     if unknown := study.unknown_classes:
@@ -90,3 +90,4 @@ def write_misses(studies: Sequence[MissStudy], out: Output, nested: bool = False
         out.figure("by_class.png", mechanisms_chart(frames("by_class"), "class"), "The classes with most misses")
         chart = sweep_chart(frames("sweep"), first.params.score_threshold)
         out.figure("sweep.png", chart, "What a lower threshold recovers, and what it costs")
+        out.section.pictures.sort(key=lambda picture: "pictures/" in picture.file)  # the totals before the examples

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 
 from whymiss.boxes.maths import box_iou, corners
 from whymiss.colours import SKY
+from whymiss.datasets.pictures import check_pictures
 from whymiss.datasets.table import XYWH
 from whymiss.drawing import captioned, font, sheet, shortened, warmth
 from whymiss.errors import InputError
@@ -65,7 +66,9 @@ def _around(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 
 class MissPainter:
-    def __init__(self, study: MissStudy) -> None:
+    def __init__(self, study: MissStudy, objects: list[int]) -> None:
+        """`objects` will be drawn. With traces or predictions, their pictures have not been checked yet."""
+        check_pictures(study.table, study.evidence.object_image[objects])
         self.study, self.table, self.found = study, study.table, study.evidence.detections
         self.boxes = corners(self.table.boxes[XYWH].to_numpy())
         self.causes, self.blamed = study.attribution.causes()
@@ -76,6 +79,8 @@ class MissPainter:
         if not self._last or self._last[0] != row:
             if not (path := self.table.image_path(row)):
                 raise InputError(f"no picture of {self.table.images.file_name[row]} was found; give --images")
+            if fault := self.table.images.fault.iat[row]:
+                raise InputError(f"{path} is not drawn: {fault}")
             self._last = row, load_image(path, self.table.images.upright.iat[row])
         return self._last[1]
 
@@ -109,6 +114,8 @@ class MissPainter:
             marks = [self._scored(attribution.points[attribution.own[index]], index, GREEN, below=True)]
             if self.blamed[index] >= 0:
                 marks.insert(0, self._scored(self.found[self.blamed[index]], index, RED))
+                if self.causes[index] == CAUSE["matched_elsewhere"] and marks[0].text == marks[1].text:
+                    marks.pop()  # they are one box
             elif self.causes[index] == CAUSE["unknown"]:
                 near = self._detections(row)
                 near = near[near["label"] == attribution.labels[index]]

@@ -60,7 +60,8 @@ class MissStudy:
         from whymiss.charts import picture_figure
         from whymiss.misses.pictures import MissPainter
 
-        return picture_figure(MissPainter(self).miss(self.find_miss(annotation)))
+        index = self.find_miss(annotation)
+        return picture_figure(MissPainter(self, [index]).miss(index))
 
     def find_miss(self, annotation: object) -> int:
         objects = self.objects

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from whymiss import __version__
 from whymiss.files import write_text
-from whymiss.section import Section, cell_text
+from whymiss.section import Section
 
 MOST_BYTES = 24_000_000
 TEMPLATES = Path(__file__).parent / "templates"
@@ -56,7 +56,7 @@ def _embedded(sections: Sequence[tuple[Section, Path]], room: int) -> list[dict[
 def write_report(sections: Sequence[tuple[Section, Path]], path: Path, params: dict[str, Any] | None = None) -> None:
     """Each section comes with the folder that its pictures are in."""
     environment = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined)
-    environment.filters |= {"cell": cell_text, "flat": _flat}
+    environment.filters |= {"flat": _flat}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     about = {"sections": [section for section, _ in sections], "params": params, "commit": _commit()}
 
