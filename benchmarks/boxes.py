@@ -27,9 +27,8 @@ for images, boxes in ((5_000, 36_000), (118_000, 860_000)):
             }
         )
         ours, theirs, _ = runs.values()
-        print(
-            f"  of pycocotools': {ours.seconds / theirs.seconds:.2f} of the time, {ours.megabytes / theirs.megabytes:.2f} of the memory"
-        )
+        time, memory = ours.seconds / theirs.seconds, ours.megabytes / theirs.megabytes
+        print(f"  {time:.2f} of pycocotools' time, and {memory:.2f} of its memory")
         table = read_labels(path)
         shapes = table.fractions()[:, 2:]
         for name, (seconds, anchors) in {

@@ -2,9 +2,9 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from whymiss.boxes.params import AnchorParams
 from whymiss.classifier.params import GradcamParams, SplitParams, TrainParams
@@ -42,6 +42,17 @@ class Params(Settings):
         if odd := [name for name in detectors if not re.fullmatch(r"\w[\w-]*", name)]:
             raise ValueError(f"{odd[0]!r} names a stage and a folder, so it may hold only letters, digits, _ and -")
         return detectors
+
+    @model_validator(mode="after")
+    def _data_stays_out_of_git(self) -> Self:
+        """`dvc exp run` commits any dep in the study that git does not ignore, and `dvc exp push` publishes it."""
+        paths = [self.tinyimagenet.source, self.coco.source, self.coco.images, self.crowd.source]
+        for path in [*paths, *(entry.weights for entry in self.detectors.values())]:
+            place = path.absolute().parent.resolve() / path.name
+            ignored = any(place.is_relative_to(Path(folder).resolve()) for folder in ("data", "results"))
+            if place.is_relative_to(Path.cwd()) and not ignored and not Path(f"{path}.dvc").exists():
+                raise ValueError(f"experiments would commit {path} to git: move it to data/, or `dvc add` it")
+        return self
 
 
 if __name__ == "__main__":

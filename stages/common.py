@@ -24,10 +24,7 @@ def params(section: str, model: type[T]) -> T:
     found = read_yaml(Path("params.yaml"))
     if section not in found:
         raise InputError(f"params.yaml: the section `{section}` is missing")
-    try:
-        return validated(model, found[section], f"params.yaml: {section}.")
-    except InputError as error:
-        raise InputError(str(error).replace(".settings:", ":")) from None
+    return validated(model, found[section], f"params.yaml: {section}.")
 
 
 def device() -> str:

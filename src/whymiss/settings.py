@@ -34,7 +34,8 @@ def validated(model: type[T], values: Any, where: str = "") -> T:
     except ValidationError as error:
         lines = []
         for fault in error.errors():
-            key = ".".join(str(part) for part in fault["loc"]) or "settings"
+            key = ".".join(str(part) for part in fault["loc"])
+            place = f"{where}{key}".rstrip(".: ") or "settings"
             found = "" if isinstance(fault["input"], dict) else f", found {fault['input']!r}"
-            lines.append(f"{where}{key}: {fault['msg'].removeprefix('Value error, ')}{found}")
+            lines.append(f"{place}: {fault['msg'].removeprefix('Value error, ')}{found}")
         raise InputError("\n".join(lines)) from None

@@ -52,6 +52,7 @@ def test_presets_are_valid_keep_comments_and_can_be_undone(tmp_path, preset):
     ("section", "change", "message"),
     [
         ("mrf", {"iteratons": 3}, "mrf: unknown key `iteratons`; did you mean `iterations`"),
+        ("coco", {"source": "my_photos"}, "would commit my_photos to git"),
         ("anchors", {"k": 0}, r"anchors\.k: .*, found 0"),
         ("misses", {"score_threshold": 30}, r"misses\.score_threshold: .*, found 30"),
         ("train", {"pretrained": "resnet18.a1_in1k"}, "needs `stem: imagenet`"),

@@ -15,8 +15,9 @@ from whymiss.output import Output
 def _findings(study: MissStudy) -> list[str]:
     summary, misses = study.summary(), len(study.missed)
     said = [
-        f"{'It' if misses else study.name} misses {misses:,} of {summary['objects']:,} objects ({1 - study.recall:.1%}), with "
-        f"{summary['false_positives']:,} false positives. AP is {summary['ap']:.3f}, and AP50 {summary['ap50']:.3f}."
+        f"{'It' if misses else study.name} misses {misses:,} of {summary['objects']:,} objects "
+        f"({1 - study.recall:.1%}), with {summary['false_positives']:,} false positives. "
+        f"AP is {summary['ap']:.3f}, and AP50 {summary['ap50']:.3f}."
     ]
     if misses:
         name = max(study.counts, key=study.counts.__getitem__)
