@@ -78,7 +78,7 @@ def explain_misses(
     model = None if isinstance(detector, str) else detector
     name = detector if model is None else type(model).__name__
     spec = DetectorSpec(
-        name or "", weights and str(weights), names, score_floor=score_floor, trust_weights=trust_weights
+        name or "", str(weights) if weights else None, names, score_floor=score_floor, trust_weights=trust_weights
     )
     source = choose_source(labels, spec, _path(traces), _path(predictions), device, model)
     store = Store(connect(None))

@@ -4,6 +4,7 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from whymiss.colours import PALETTE
 
@@ -15,7 +16,7 @@ def new_chart(
     style: Any = {
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+        "axes.prop_cycle": cycler(color=PALETTE),
     }
     with mpl.rc_context(style):
         figure = Figure(figsize=size, dpi=100, layout="constrained")

@@ -43,7 +43,7 @@ def read_csv(path: Path, text_columns: list[str]) -> pd.DataFrame:
     def text(value: str) -> str:
         return value[1:] if value.startswith("'") and _FORMULA.match(value) else value
 
-    return pd.read_csv(path, converters=dict.fromkeys(text_columns, text))
+    return pd.read_csv(path, converters=dict.fromkeys(text_columns, text), keep_default_na=False)
 
 
 class Output:

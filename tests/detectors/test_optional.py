@@ -32,6 +32,8 @@ def test_detectron2(scenes, tmp_path, whymiss, name):
             weight.fill_(0.2)
         if "cls_score.weight" in key:
             weight.normal_(0, 3)
+        if "cls_score.bias" in key:
+            weight.fill_(-3)
     path.write_bytes(
         pickle.dumps({"model": {key: value.numpy() for key, value in state.items()}, "__author__": "x"}, 2)
     )

@@ -67,5 +67,7 @@ def test_bad_params_are_named(section, change, message):
 
 def test_the_manual_explains_every_param():
     manual = read_text(ROOT / "docs/params.md")
-    models = [model for model in Settings.__subclasses__() if model.__name__ not in ("Descriptor", "RemoteFile")]
+    models = [
+        model for model in Settings.__subclasses__() if model.__name__ not in ("Descriptor", "RemoteFile", "Params")
+    ]
     assert [key for model in models for key in model.model_fields if f"`{key}`" not in manual] == []

@@ -38,7 +38,7 @@ def resnet18(classes: int, stem: str = "paper", width: int = 64) -> nn.Sequentia
         parts[name] = nn.Sequential(BasicBlock(width, 2 * width, 2, shortcut), BasicBlock(2 * width, 2 * width))
         width *= 2
     parts.update(avgpool=nn.AdaptiveAvgPool2d(1), flatten=nn.Flatten(), fc=nn.Linear(width, classes))
-    return nn.Sequential(parts).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return nn.Sequential(parts).to(memory_format=torch.channels_last)
 
 
 @dataclass

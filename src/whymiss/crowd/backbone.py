@@ -47,7 +47,7 @@ class Backbone:
         outputs = []
         for start in range(0, len(corners), 8):
             patches = [image.crop((x, y, x + 2 * STRIDE, y + 2 * STRIDE)) for y, x in corners[start : start + 8]]
-            pixels = np.stack([patch.resize((224, 224), Image.Resampling.BICUBIC) for patch in patches])
+            pixels = np.stack([np.array(patch.resize((224, 224), Image.Resampling.BICUBIC)) for patch in patches])
             outputs.append(self.network(self._inputs(pixels)).float().cpu())
         return torch.cat(outputs).view(rows - 1, columns - 1, -1)
 

@@ -51,7 +51,8 @@ def regress(data: FeatureSet, params: RegressorParams, device: str = "auto") -> 
 
     def predictions(heads: list[Head], rows: np.ndarray, fold: int, test: bool) -> list[Prediction]:
         method = data.params.method
-        grids = [make_grid(*(part.numpy() for part in predict(heads, data.features[row])), method) for row in rows]
+        outputs = (predict(heads, data.features[row]) for row in rows)
+        grids = [make_grid(counts.numpy(), looks.numpy(), method) for counts, looks in outputs]
         return [
             Prediction(int(row), fold, test, float(totals[row]), pooled_truth(data.cells[row], method), grid)
             for row, grid in zip(rows, grids, strict=True)

@@ -37,7 +37,7 @@ def find_files(names: Sequence[str], files: Sequence[str]) -> list[str | None]:
         folders, stem, extension = _parts(name)
         needed = known_folders.intersection(folders)
         fits = []
-        candidates = by_place.get((*folders, stem.casefold())) or by_stem.get(stem.casefold(), ())
+        candidates = by_place.get((*folders, stem.casefold())) or by_stem.get(stem.casefold(), [])
         for file, its_folders, its_stem, its_extension in candidates:
             # `valid/1.jpg` is not `train/1.jpg`, even when it is the only 1.jpg there is.
             if extension in ("*", its_extension) and (not its_folders or needed.issubset(its_folders)):

@@ -30,7 +30,7 @@ def locate_pictures(table: BoxTable, folder: Path) -> None:
             found[row] = path
     table.image_root = folder
     table.images["path"] = np.array([path or "" for path in found], object)
-    for row in np.flatnonzero(table.images.lookup.str.endswith(".*")):
+    for row in np.flatnonzero(table.images.lookup.str.endswith(".*")).tolist():
         names[row] = found[row] or names[row]
     table.images["file_name"] = np.array(names, object)
     folders = {path.rpartition("/")[0] for path in found if path}
@@ -45,7 +45,7 @@ def check_pictures(table: BoxTable, rows: np.ndarray | None = None, pixels: bool
     fault, upright = images.fault.to_numpy(copy=True), images.upright.to_numpy(copy=True)
     located = np.flatnonzero(images.path != "")
     rows = located if rows is None else np.intersect1d(rows, located)
-    for row in track(rows, "Checking pictures", len(rows)):
+    for row in track(rows.tolist(), "Checking pictures", len(rows)):
         path = table.image_path(row)
         assert path
         try:

@@ -85,7 +85,7 @@ def train_detector(
             summed = 0.0
             for batch in read_ahead(lambda picks: [examples.get(*pick) for pick in picks], plan):
                 targets = [{name: value.to(place) for name, value in target.items()} for _, target in batch]
-                loss = sum(model([pixels.to(place) for pixels, _ in batch], targets).values())
+                loss = torch.stack([*model([pixels.to(place) for pixels, _ in batch], targets).values()]).sum()
                 if not math.isfinite(summed := summed + loss.item()):
                     raise InputError(f"training {family} diverged in epoch {epoch + 1}: lower its learning_rate")
                 optimiser.zero_grad()

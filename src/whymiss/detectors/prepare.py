@@ -21,7 +21,8 @@ def prepare_detector(params: DetectorParams, training: BoxTable, folder: Path, d
     )
     classes = parse_names(params.classes) if isinstance(params.classes, str) else params.classes
     spec = DetectorSpec(params.model, str(params.checkpoint) if params.checkpoint else None, classes, **shared)
-    anchors, log = load_anchors(params.anchors), []
+    anchors = load_anchors(params.anchors)
+    log: list[dict[str, float]] = []
     if params.train:
         model, log = train_detector(training, params.model, params.train, anchors, device)
         weights = folder / "weights.safetensors"

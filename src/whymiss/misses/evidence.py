@@ -168,7 +168,7 @@ def _with_fates(points: np.ndarray, rows: np.ndarray, trace: Trace, truth: np.nd
             fate[able.any(axis=1)] = CAUSE["suppressed"]
             points["suppressor"] = np.where(able.any(axis=1), able.argmax(axis=1), -1)
         # A detection with the box's own score, lying within it, is that box: it got through, at most clipped.
-        margins = (found["box"] - final[:, None]) * np.float32([1, 1, -1, -1])
+        margins = (found["box"] - final[:, None]) * np.array([1, 1, -1, -1], np.float32)
         twins = same_class & (np.abs(found["score"] - score[:, None]) < 2e-7) & (margins > -0.01).all(axis=2)
         survived = twins.any(axis=1)
         fate[survived], points["suppressor"][survived] = CAUSE["different_box"], -1

@@ -37,7 +37,8 @@ def draw_misses(study: MissStudy, out: Output, prefix: str, wanted: list[int]) -
         return {}
     from whymiss.misses.pictures import MissPainter
 
-    painter, files, objects = MissPainter(study, chosen), {}, study.objects
+    painter, objects = MissPainter(study, chosen), study.objects
+    files: dict[int, str] = {}
     for index in track(sorted(chosen), "Drawing misses", len(chosen)):
         name = safe_name(f"{objects.image_id[index]}_{objects.annotation_id[index]}")
         name = f"{prefix}pictures/{objects.verdict[index]}/{name}"

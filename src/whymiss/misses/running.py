@@ -91,7 +91,7 @@ def _files_read() -> Iterator[set[Path]]:
             names.add(str(arguments[0]))
 
     sys.addaudithook(hook)  # it cannot be removed, only silenced
-    modules, found = set(sys.modules), set()
+    modules, found = set(sys.modules), set[Path]()
     try:
         yield found
     finally:

@@ -58,7 +58,7 @@ class Store:
         return {key for (key,) in self._database.execute("SELECT key FROM images")}
 
     def add(self, key: str, evidence: ImageEvidence) -> None:
-        blobs = [part.tobytes() for part in evidence[1:]]  # type: ignore[attr-defined]
+        blobs = [part.tobytes() for part in evidence[1:]]
         self._database.execute("REPLACE INTO images VALUES (?, ?, ?, ?, ?, ?, ?)", (key, evidence.floor, *blobs))
         if time.monotonic() - self._saved > 2:
             self._database.commit()

@@ -10,7 +10,7 @@ from whymiss.files import write_text
 
 def write_sample(folder: Path, per_class: int = 170) -> None:
     rng = np.random.default_rng(0)
-    val = []
+    val: list[str] = []
     for digit in range(10):
         # No glyph is used twice, so none is on both sides of a split.
         for number, glyph in enumerate(glyphs(digit)[:per_class]):
