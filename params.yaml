@@ -107,7 +107,6 @@ regressor:
   epochs: 50
   learning_rate: 0.004
   weight_decay: 0.05
-  dropout: 0
   members: 1
   val_fraction: 0.2
   folds: 5 # for data with no test split

@@ -37,6 +37,7 @@ misses:
   matching: coco
 crowd:
   source: data/sources/shanghaitech.yaml
+  part: A
 features:
   method: dense
   backbone: resnet50.a1_in1k
@@ -51,8 +52,7 @@ regressor:
   epochs: 8
   learning_rate: 0.002
   weight_decay: 0.05
-  dropout: 0.1
-  members: 3
+  members: 6
   val_fraction: 0.1
   precision: auto
 mrf:

@@ -58,7 +58,6 @@ regressor:
   epochs: 30
   learning_rate: 0.001
   weight_decay: 0
-  dropout: 0
   members: 1
   val_fraction: 0
   precision: float32

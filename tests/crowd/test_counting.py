@@ -86,7 +86,7 @@ def features(crowds, tmp_path_factory):
 @pytest.fixture(scope="module")
 def trained(crowds, features, tmp_path_factory):
     folder, data = tmp_path_factory.mktemp("trained"), load_features(features)
-    params = RegressorParams(hidden=(16, 8, 8), epochs=80, learning_rate=0.01, members=2, val_fraction=0.2, dropout=0)
+    params = RegressorParams(hidden=(16, 8, 8), epochs=80, learning_rate=0.01, members=2, val_fraction=0.2)
     regression = regress(data, params, "cpu")
     save_model(data, regression.heads, params, folder / "plain.safetensors")
     save_predictions(regression.predictions, regression.baseline_mae, folder / "grids.json")

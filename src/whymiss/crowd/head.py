@@ -18,7 +18,7 @@ class Head(nn.Module):
 
     def __init__(self, channels: int, params: RegressorParams, dense: bool) -> None:
         super().__init__()
-        self.dense, self.dropout = dense, params.dropout
+        self.dense = dense
         self.register_buffer("centre", torch.zeros(channels))
         self.register_buffer("spread", torch.ones(channels))
         self.first = nn.Linear(channels, params.hidden[0])
@@ -38,7 +38,6 @@ class Head(nn.Module):
         activation = functional.gelu if self.dense else functional.relu
         with autocast(features.device, dtype):
             hidden = activation(functional.linear(features.to(dtype), weight, bias)).permute(0, 3, 1, 2)
-            hidden = functional.dropout2d(hidden, self.dropout, self.training)
             for layer in self.middle:
                 output = activation(layer(hidden * mask))
                 hidden = hidden + output if self.dense and output.shape == hidden.shape else output

@@ -33,8 +33,7 @@ class RegressorParams(Settings):
     epochs: PositiveFloat = 8
     learning_rate: PositiveFloat = 2e-3
     weight_decay: NonNegativeFloat = 0.05
-    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
-    members: PositiveInt = 3
+    members: PositiveInt = 6
     val_fraction: Annotated[float, Field(ge=0, le=0.5)] = 0.1
     folds: Annotated[int, Field(ge=2)] = 5
     precision: Precision = "auto"
