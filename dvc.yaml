@@ -50,7 +50,7 @@ stages:
 
   train_resnet18:
     cmd: python -m stages.check && python -m stages.train_resnet18
-    params: [train]
+    params: [train, runtime.processes]
     outs: [results/classifier]
     metrics: [metrics/classifier.json: {cache: false}]
     plots: [plots/classifier: {cache: false}]
@@ -59,6 +59,7 @@ stages:
       - results/split
       - stages/__init__.py
       - stages/common.py
+      - stages/shared.py
       - stages/train_resnet18.py
       - src/whymiss/__init__.py
       - src/whymiss/cache.py
@@ -72,6 +73,7 @@ stages:
       - src/whymiss/resume.py
       - src/whymiss/section.py
       - src/whymiss/settings.py
+      - src/whymiss/team.py
       - src/whymiss/weights.py
       - src/whymiss/classifier/__init__.py
       - src/whymiss/classifier/augment.py
@@ -224,7 +226,7 @@ stages:
     foreach: ${detectors}
     do:
       cmd: python -m stages.check && python -m stages.prepare_detector ${key}
-      params: ["detectors.${key}"]
+      params: ["detectors.${key}", runtime.processes]
       outs: ["results/detectors/${key}"]
       deps:
         - data/prepared/boxes
@@ -233,6 +235,7 @@ stages:
         - stages/__init__.py
         - stages/common.py
         - stages/prepare_detector.py
+        - stages/shared.py
         - src/whymiss/__init__.py
         - src/whymiss/cache.py
         - src/whymiss/devices.py
@@ -242,6 +245,7 @@ stages:
         - src/whymiss/progress.py
         - src/whymiss/resume.py
         - src/whymiss/settings.py
+        - src/whymiss/team.py
         - src/whymiss/weights.py
         - src/whymiss/boxes/__init__.py
         - src/whymiss/boxes/anchor_file.py
@@ -281,6 +285,7 @@ stages:
         - stages/__init__.py
         - stages/common.py
         - stages/run_detector_dump.py
+        - stages/shared.py
         - src/whymiss/__init__.py
         - src/whymiss/cache.py
         - src/whymiss/colours.py
@@ -290,6 +295,7 @@ stages:
         - src/whymiss/images.py
         - src/whymiss/progress.py
         - src/whymiss/settings.py
+        - src/whymiss/team.py
         - src/whymiss/weights.py
         - src/whymiss/boxes/__init__.py
         - src/whymiss/boxes/anchor_file.py
@@ -316,6 +322,7 @@ stages:
         - src/whymiss/misses/evidence.py
         - src/whymiss/misses/mechanisms.py
         - src/whymiss/misses/running.py
+        - src/whymiss/misses/shards.py
         - src/whymiss/misses/sources.py
         - src/whymiss/misses/store.py
         - src/whymiss/datasets/formats/__init__.py
@@ -351,6 +358,7 @@ stages:
       - src/whymiss/progress.py
       - src/whymiss/section.py
       - src/whymiss/settings.py
+      - src/whymiss/team.py
       - src/whymiss/boxes/__init__.py
       - src/whymiss/boxes/maths.py
       - src/whymiss/datasets/__init__.py
@@ -421,6 +429,7 @@ stages:
       - stages/__init__.py
       - stages/common.py
       - stages/crowd_patch_features.py
+      - stages/shared.py
       - src/whymiss/__init__.py
       - src/whymiss/cache.py
       - src/whymiss/devices.py
@@ -429,6 +438,7 @@ stages:
       - src/whymiss/images.py
       - src/whymiss/progress.py
       - src/whymiss/settings.py
+      - src/whymiss/team.py
       - src/whymiss/weights.py
       - src/whymiss/crowd/__init__.py
       - src/whymiss/crowd/backbone.py

@@ -124,5 +124,6 @@ mrf:
   log_scale: [false, true]
   contrast: [0, 1]
 
-runtime: # not a dep of any stage
+runtime:
   device: auto
+  processes: 1 # for training, the detector dump and crowd features: one for each GPU

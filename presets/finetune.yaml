@@ -26,7 +26,7 @@ detectors:
       input_size: 320
       channels: 64
       anchor_size: 20
-      epochs: 10
+      epochs: 9
       batch_size: 4
       learning_rate: 0.001
       flip: true

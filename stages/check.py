@@ -19,6 +19,7 @@ from whymiss.settings import Settings, validated
 
 class Runtime(Settings):
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
+    processes: Annotated[int, Field(ge=1, strict=True)]
 
 
 class Params(Settings):

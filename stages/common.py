@@ -27,8 +27,12 @@ def params(section: str, model: type[T]) -> T:
     return validated(model, found[section], f"params.yaml: {section}.")
 
 
+def runtime() -> dict[str, Any]:
+    return read_yaml(Path("params.yaml")).get("runtime", {})
+
+
 def device() -> str:
-    return str(read_yaml(Path("params.yaml")).get("runtime", {}).get("device", "auto"))
+    return runtime().get("device", "auto")
 
 
 def needs(folder: Path) -> Path:

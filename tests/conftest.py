@@ -13,6 +13,17 @@ def own_cache(tmp_path_factory):
     os.environ["WHYMISS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture(autouse=True)
+def empty_cache(monkeypatch, tmp_path_factory):
+    """Each test starts with one. Call this for another."""
+
+    def renew():
+        monkeypatch.setenv("WHYMISS_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+    renew()
+    return renew
+
+
 @pytest.fixture
 def whymiss():
     """Run a command in this process, and return its JSON."""

@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 from whymiss.progress import say
 
 KEPT_DAYS = 30
+_FINISHED = "finished"
 
 
 def _lock(entry: Path) -> FileLock:
@@ -21,7 +22,10 @@ def _lock(entry: Path) -> FileLock:
 
 @contextmanager
 def cache_entry(kind: str, key: str, keep: bool) -> Iterator[Path]:
-    """Yield the folder for `key`, to one process at a time. Unless `keep`, it goes once the work has succeeded."""
+    """Yield the folder for `key`, to one process at a time.
+
+    Unless `keep`, it goes when the next of its kind is finished: a run may yet be killed while it writes its results.
+    """
     root = Path(os.environ.get("WHYMISS_CACHE") or user_cache_path("whymiss")) / "entries"
     root.mkdir(parents=True, exist_ok=True)
     entry = root / f"{kind}-{key}"
@@ -33,18 +37,26 @@ def cache_entry(kind: str, key: str, keep: bool) -> Iterator[Path]:
         lock.acquire()
     try:
         entry.mkdir(exist_ok=True)
+        (entry / _FINISHED).unlink(missing_ok=True)
         os.utime(entry)
         _tidy(root)
         yield entry
         if not keep:
-            shutil.rmtree(entry)
+            for earlier in root.glob(f"{kind}-*/{_FINISHED}"):
+                if earlier.parent != entry:
+                    _remove(earlier.parent)
+            (entry / _FINISHED).touch()
     finally:
         lock.release()
 
 
 def _tidy(root: Path) -> None:
     for entry in root.glob("*-" + "[0-9a-f]" * 32):
-        with suppress(Timeout, FileNotFoundError):
+        with suppress(FileNotFoundError):
             if time.time() - entry.stat().st_mtime > KEPT_DAYS * 86400:
-                with _lock(entry).acquire(timeout=0):
-                    shutil.rmtree(entry)
+                _remove(entry)
+
+
+def _remove(entry: Path) -> None:
+    with suppress(Timeout, FileNotFoundError), _lock(entry).acquire(timeout=0):
+        shutil.rmtree(entry)

@@ -19,6 +19,9 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except OSError as error:
+        error.filename = error.filename or (error.errno and str(path))  # a failed write names no file
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

@@ -16,6 +16,9 @@ from whymiss.files import files_under
 T = TypeVar("T")
 R = TypeVar("R")
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".gif", ".avif")
+MOST_PIXELS = 256_000_000
+if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit is below what some phones take
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS)
 
 
 class Header(NamedTuple):
@@ -46,6 +49,8 @@ def images_in(paths: Iterable[Path], but: Path | None = None) -> list[Path]:
 def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as image:
+            if image.width * image.height > MOST_PIXELS:
+                raise ValueError(f"{image.width:,} x {image.height:,} is over the limit of {MOST_PIXELS:,} pixels")
             yield image
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(f"{path}: cannot be read as a picture ({error})") from None

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from whymiss.files import key_of, replacing, write_text
+from whymiss.errors import InputError
+from whymiss.files import key_of, read_text, replacing, write_text
 from whymiss.section import FILE, Picture, Section, Table, read_section, write_section
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from PIL import Image
 
 SHOWN_ROWS = 100
+LEDGER = ".whymiss-files"
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -57,6 +59,7 @@ class Output:
         self.charts = charts or folder
         self.section = Section("")
         self._earlier = read_section(folder) if folder and (folder / FILE).exists() else Section("")
+        self._ours = set(read_text(folder / LEDGER).splitlines() if folder and (folder / LEDGER).exists() else ())
 
     def begin(self, title: str, data: str, findings: list[str], settings: dict[str, Any]) -> None:
         self.section.title, self.section.data = title, data
@@ -67,8 +70,23 @@ class Output:
         """Where to write a file, which from now on counts as ours."""
         assert self.folder and self.charts
         path = (self.charts if chart else self.folder) / name
-        self.section.files.append(Path(os.path.relpath(path, self.folder)).as_posix())
+        self.section.files.append(self.claim(path))
         return path
+
+    def claim(self, path: Path) -> str:
+        """Note a file as ours before it is written, so that a killed run's are known too. Returns its name."""
+        assert self.folder
+        name = Path(os.path.relpath(path, self.folder)).as_posix()
+        if name not in self._ours:
+            if os.path.lexists(path):
+                raise InputError(
+                    f"{path}: whymiss did not write this file, and will not replace it; give another --out"
+                )
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with (self.folder / LEDGER).open("a", encoding="utf-8", newline="\n") as ledger:
+                ledger.write(f"{name}\n")
+            self._ours.add(name)
+        return name
 
     def csv(self, name: str, frame: pd.DataFrame, chart: bool = False) -> None:
         if self.folder:
@@ -105,7 +123,9 @@ class Output:
         """Write the section, and remove what only an earlier run of the same study wrote."""
         if self.folder and not fault:
             earlier = self._earlier.files if self._earlier.title == self.section.title else []
-            for name in set(earlier) - set(self.section.files):
+            stale = set(earlier) - set(self.section.files)
+            for name in stale:
                 if (self.folder / name).resolve().is_relative_to(self.folder.resolve()):
                     (self.folder / name).unlink(missing_ok=True)
+            write_text(self.folder / LEDGER, "".join(f"{name}\n" for name in sorted(self._ours - stale)))
             write_section(self.section, self.folder)

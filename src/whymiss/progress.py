@@ -9,10 +9,18 @@ from typing import TypeVar
 
 T = TypeVar("T")
 SECONDS_BETWEEN_LINES = 15
+_silent = False
+
+
+def silence() -> None:
+    """For a process whose progress another one reports."""
+    global _silent
+    _silent = True
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    if not _silent:
+        print(message, file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
@@ -22,7 +30,7 @@ def warn(message: str) -> None:
 @contextmanager
 def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the amount of work just done."""
-    if sys.stderr.isatty():
+    if sys.stderr.isatty() and not _silent:
         from rich.console import Console
         from rich.markup import escape
         from rich.progress import Progress

@@ -91,11 +91,12 @@ def test_the_split_is_stratified_and_keeps_copies_together(seed):
 @pytest.mark.parametrize(
     "recipe", [{}, {"optimiser": "muon", "flip": "alternate", "scales": (0.75, 1), "precision": "auto"}]
 )
-def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(monkeypatch, recipe):
+def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(monkeypatch, empty_cache, recipe):
     data, is_val = class_set([0, 1, 2] * 30), np.arange(90) < 30
     params = TrainParams(stem="stride2", width=4, epochs=6, batch_size=10, cutout=0.1, **recipe)
     unbroken, log, _ = train.train_classifier(data, is_val, params, "cpu")
     assert log[-1]["val_accuracy"] > 0.8
+    empty_cache()
     calls, real = [], train.augment
 
     def dying(*arguments):

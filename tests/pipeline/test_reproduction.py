@@ -175,17 +175,22 @@ def test_experiments_metrics_and_plots(clone):
         assert len(charts) == 4
         assert titles >= {"epoch", "accuracy", "anchors (k)", "mean IoU", "score threshold", "true count"}
     clone.run("git checkout -q . && git clean -qfd && dvc checkout -qf")
-    clone.run("dvc exp run --queue -S anchors.k=4 -n four && dvc exp run --run-all")
+    clone.run("dvc exp run --queue -S anchors.k=4 -n four && dvc exp run --queue -S anchors.k=2 -n two")
+    clone.run("dvc exp run --run-all --jobs 2")
     # An experiment runs its own copy of the source, not the installed one.
     imported = clone.ran("dvc exp run --temp -S anchors.k=3 -n three")
     assert set(imported) == {"kmeans_anchors", "report"}
     assert all(".dvc/tmp" in file for file in imported["kmeans_anchors"])
-    rows = [line.split(",") for line in clone.run("dvc exp show --csv --drop '.*' --keep 'Experiment|^k$'").split()]
-    assert {row[0]: row[1] for row in rows if row[0] in ("six", "four", "three")} == {
-        "six": "6",
-        "four": "4",
-        "three": "3",
-    }
+    shown = clone.run("dvc exp show --csv --drop '.*' --keep 'Experiment|^k$'").split()
+    assert set(shown) >= {"six,6", "four,4", "three,3", "two,2"}
+
+
+def test_a_colleague_pulls_the_results_and_has_nothing_to_run(clone, tmp_path):
+    remote = f"dvc remote add --local --default shared '{tmp_path}/remote'"
+    clone.run(f"{remote} && dvc push && git clone -q . '{tmp_path}/copy'")
+    colleague = Study(tmp_path / "copy", tmp_path)
+    assert colleague.ran(f"{remote} && dvc pull && dvc repro") == {}
+    assert read_text(colleague.folder / "results/report.html") == read_text(clone.folder / "results/report.html")
 
 
 def test_own_labels_without_pictures_and_a_study_turned_off(clone, tmp_path):

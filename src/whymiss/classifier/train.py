@@ -16,18 +16,27 @@ from whymiss.errors import InputError
 from whymiss.files import code_key, key_of
 from whymiss.progress import progress, say
 from whymiss.resume import epochs
+from whymiss.team import ALONE, Team
 from whymiss.weights import timm_model
 
 _CODE = [f"classifier.{name}" for name in ("train", "model", "augment", "optimisers")]
 
 
 @torch.no_grad()
-def predict(classifier: Classifier, pixels: np.ndarray, rows: np.ndarray, dtype: torch.dtype) -> torch.Tensor:
+def predict(
+    classifier: Classifier, pixels: np.ndarray, rows: np.ndarray, dtype: torch.dtype, team: Team
+) -> torch.Tensor:
     """Logits [len(rows), classes]."""
-    classifier.network.eval()
-    batches = np.array_split(rows, math.ceil(len(rows) * classifier.side**2 / 2**19))
+    network = classifier.network.eval()
+    # Each process's batch norm has seen other pictures, and the leader's is the one that is stored.
+    statistics = team.gather([buffer.cpu() for buffer in network.buffers()])[0]
+    for buffer, value in zip(network.buffers(), statistics, strict=True):
+        buffer.copy_(value)
+    own = np.array_split(rows, team.size)[team.rank]
+    batches = np.array_split(own, 1 + len(own) * classifier.side**2 // 2**19)
     with autocast(classifier.device, dtype):
-        return torch.cat([classifier.network(classifier.inputs(pixels[batch])).float().cpu() for batch in batches])
+        logits = torch.cat([network(classifier.inputs(pixels[batch])).float().cpu() for batch in batches])
+    return torch.cat(team.gather(logits))
 
 
 def _untrained(data: ClassSet, rows: np.ndarray, params: TrainParams, device: torch.device) -> Classifier:
@@ -47,7 +56,7 @@ def _untrained(data: ClassSet, rows: np.ndarray, params: TrainParams, device: to
 
 
 def train_classifier(
-    data: ClassSet, is_val: np.ndarray, params: TrainParams, device: str = "auto"
+    data: ClassSet, is_val: np.ndarray, params: TrainParams, device: str = "auto", team: Team = ALONE
 ) -> tuple[Classifier, list[dict[str, float]], torch.Tensor]:
     """The classifier after the last epoch, a row of the log for each epoch, and the validation logits."""
     place = pick_device(device)
@@ -56,6 +65,9 @@ def train_classifier(
     classifier = _untrained(data, train, params, place)
     network, labels = classifier.network, torch.tensor(data.labels)
     steps = min(math.ceil(len(train) / params.batch_size), len(train) // 2)
+    if len(train) // max(steps, 1) < 2 * team.size:
+        raise InputError(f"train.batch_size: each of {team.size} processes needs two training pictures a step")
+    parallel = team.parallel(network)
     optimisers, schedules = make_optimisers(network, params, steps * params.epochs, dtype)
     scales = [params.scales[epoch * len(params.scales) // params.epochs] for epoch in range(params.epochs - 1)]
     scales.append(params.scales[-1])
@@ -67,23 +79,24 @@ def train_classifier(
     log: list[dict[str, float]] = []
     logits = None
     with progress("Training", steps * sum(scale**2 for scale in scales)) as advance:
-        for epoch in epochs(params.epochs, params.seed, key, [network, *optimisers, *schedules], log):
+        for epoch in epochs(params.epochs, params.seed, key, [network, *optimisers, *schedules], log, team):
             network.train()
             # Alternating shows each picture both ways round in any two epochs, which chance does not.
             flips = (
                 first_flips ^ bool(epoch % 2) if params.flip == "alternate" else torch.rand(len(labels)) < params.flip
             )
             totals = torch.zeros(2, device=place)
-            for rows in np.array_split(train[torch.randperm(len(train)).numpy()], steps):
+            for batch in np.array_split(train[torch.randperm(len(train)).numpy()], steps):
+                rows = team.share(batch)
                 images = augment(
                     classifier.inputs(data.pixels[rows]), flips[rows], params.shift, params.cutout, scales[epoch]
                 )
                 truth = labels[rows].to(place)
                 with autocast(place, dtype):
-                    outputs = network(images).float()
+                    outputs = parallel(images).float()
                 loss = cross_entropy(outputs, truth, label_smoothing=params.label_smoothing)
                 network.zero_grad()
-                loss.backward()
+                (loss * (len(rows) * team.size / len(batch))).backward()  # shares may differ by a picture
                 for optimiser, schedule in zip(optimisers, schedules, strict=True):
                     optimiser.step()
                     schedule.step()
@@ -92,9 +105,10 @@ def train_classifier(
                 )
                 advance(scales[epoch] ** 2)
             shown = val if epoch == params.epochs - 1 else watched
-            logits = predict(classifier, data.pixels, shown, dtype)
-            log.append(_log_row(epoch + 1, totals / len(train), logits, labels[shown]))
-    return classifier, log, predict(classifier, data.pixels, val, dtype) if logits is None else logits
+            logits = predict(classifier, data.pixels, shown, dtype, team)
+            means = torch.stack(team.gather(totals.cpu())).sum(dim=0) / len(train)
+            log.append(_log_row(epoch + 1, means, logits, labels[shown]))
+    return classifier, log, predict(classifier, data.pixels, val, dtype, team) if logits is None else logits
 
 
 def _log_row(epoch: int, train: torch.Tensor, logits: torch.Tensor, truth: torch.Tensor) -> dict[str, float]:

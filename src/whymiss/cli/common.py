@@ -71,6 +71,7 @@ def finish(out: Output, summary: dict[str, Any], as_json: bool) -> None:
         return
     from whymiss.report.page import write_report
 
+    out.claim(out.folder / "report.html")
     write_report([(out.section, out.folder)], out.folder / "report.html")
     top = dict.fromkeys(re.sub("/.*", "/", name) for name in out.section.files)
     say(f"Wrote {out.folder / 'report.html'}, and beside it {', '.join(top)}")

@@ -24,13 +24,17 @@ def unpack(archive: Path, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     room = min(MOST_BYTES, shutil.disk_usage(folder).free)
     members = {".zip": _zip_members, ".rar": _rar_members}.get(archive.suffix.lower(), _tar_members)
+    too_large = InputError(f"{archive}: unpacks to more than the free disk space or {MOST_BYTES >> 30} GiB")
     try:
+        # Only a zip can tell its whole size without being unpacked.
+        if members is _zip_members and sum(size for _, size, _ in members(archive)) > room:
+            raise too_large
         for name, size, blocks in members(archive):
             inside = PureWindowsPath(name)  # reads both kinds of slash, and drive letters
             if inside.anchor or ".." in inside.parts:
                 raise InputError(f"{archive}: refused, because {name!r} would land outside the target folder")
             if (room := room - size) < 0:
-                raise InputError(f"{archive}: unpacks to more than the free disk space or {MOST_BYTES >> 30} GiB")
+                raise too_large
             target = folder.joinpath(*inside.parts)
             target.parent.mkdir(parents=True, exist_ok=True)
             with target.open("wb") as file:

@@ -21,7 +21,9 @@ from whymiss.files import code_key, key_of
 from whymiss.images import load_image, read_ahead
 from whymiss.progress import progress
 from whymiss.resume import epochs
+from whymiss.team import ALONE, Team
 
+_CODE = [f"detectors.{name}" for name in ("finetune", "models", "anchors", "hooks", "adapters.torchvision")]
 Example = tuple[torch.Tensor, dict[str, torch.Tensor]]
 
 
@@ -51,7 +53,12 @@ class Examples:
 
 
 def train_detector(
-    table: BoxTable, family: str, params: DetectorTraining, anchors: AnchorSet | None, device: str = "auto"
+    table: BoxTable,
+    family: str,
+    params: DetectorTraining,
+    anchors: AnchorSet | None,
+    device: str = "auto",
+    team: Team = ALONE,
 ) -> tuple[Any, list[dict[str, float]]]:
     """The trained model, and the mean loss of each epoch."""
     place = pick_device(device)
@@ -64,7 +71,9 @@ def train_detector(
     trained = [weight for weight in model.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(trained, params.learning_rate, weight_decay=0.05, fused=True)
     steps = math.ceil(len(table.images) / params.batch_size)
-    total = steps * params.epochs
+    if len(table.images) // steps < team.size:
+        raise InputError(f"{family}: {team.size} processes need a picture each: raise its batch_size")
+    total, parallel = steps * params.epochs, team.parallel(model)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / 30, 1, 1.5 * (1 - step / total))
     )
@@ -75,17 +84,17 @@ def train_detector(
         table.boxes.to_csv(),
         table.classes,
     )
-    key = key_of(family, params, anchors, dtype, *data, code_key("detectors.finetune", "detectors.models"))
+    key = key_of(family, params, anchors, dtype, *data, code_key(*_CODE))
     log: list[dict[str, float]] = []
     with progress(f"Training {family}", total) as advance, reduced_precision(heavy_parts(model), dtype):
-        for epoch in epochs(params.epochs, params.seed, key, [model, optimiser, schedule], log):
-            order = torch.randperm(len(table.images)).split(params.batch_size)
+        for epoch in epochs(params.epochs, params.seed, key, [model, optimiser, schedule], log, team):
+            order = torch.randperm(len(table.images)).tensor_split(steps)
             flips = ((torch.rand(len(table.images)) < 0.5) & params.flip).tolist()
-            plan = [[(index, flips[index]) for index in batch.tolist()] for batch in order]
+            plan = [[(index, flips[index]) for index in team.share(batch.tolist())] for batch in order]
             summed = 0.0
             for batch in read_ahead(lambda picks: [examples.get(*pick) for pick in picks], plan):
                 targets = [{name: value.to(place) for name, value in target.items()} for _, target in batch]
-                loss = torch.stack([*model([pixels.to(place) for pixels, _ in batch], targets).values()]).sum()
+                loss = torch.stack([*parallel([pixels.to(place) for pixels, _ in batch], targets).values()]).sum()
                 if not math.isfinite(summed := summed + loss.item()):
                     raise InputError(f"training {family} diverged in epoch {epoch + 1}: lower its learning_rate")
                 optimiser.zero_grad()
@@ -94,7 +103,7 @@ def train_detector(
                 optimiser.step()
                 schedule.step()
                 advance(1)
-            log.append({"epoch": epoch + 1, "loss": round(summed / steps, 4)})
+            log.append({"epoch": epoch + 1, "loss": round(sum(team.gather(summed)) / team.size / steps, 4)})
     return model.eval(), log
 
 

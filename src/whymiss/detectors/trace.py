@@ -76,6 +76,8 @@ def read_trace(path: Path, class_count: int) -> Trace:
         with np.load(path, allow_pickle=False) as file:
             version = int(file.get("version", 1))
             arrays = {field.name: file[field.name] for field in fields(Trace) if field.name in file}
+    except MemoryError:
+        raise InputError(f"{path}: its arrays do not fit in memory") from None
     except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: not an .npz file of plain arrays ({str(error).split('.')[0]})") from None
     check_format(path, {"format": "trace", "version": version}, "trace", VERSION)

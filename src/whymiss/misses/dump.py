@@ -17,6 +17,7 @@ from whymiss.misses.evidence import Labels, reduce_trace
 from whymiss.misses.sources import Identity, TraceSource
 from whymiss.misses.store import Store
 from whymiss.progress import say, track, warn
+from whymiss.team import ALONE, Team
 
 
 @dataclass
@@ -52,9 +53,17 @@ def _usable(table: BoxTable, needs_pictures: bool) -> tuple[list[int], list[str]
 
 
 def dump_evidence(
-    table: BoxTable, source: TraceSource, store: Store, class_map: Mapping[str, str], score: float = 1
+    table: BoxTable,
+    source: TraceSource,
+    store: Store,
+    class_map: Mapping[str, str],
+    score: float = 1,
+    team: Team = ALONE,
 ) -> Dump:
-    """`score` is the threshold that will be asked, so that one too low is refused before the work."""
+    """`score` is the threshold that will be asked, so that one too low is refused before the work.
+
+    In a team, each process adds its share of the images to its own store.
+    """
     rows, apart = _usable(table, source.needs_pictures)
     earlier = store.note("detector")
     detector = source.identify(earlier and Identity(**earlier))
@@ -74,20 +83,20 @@ def dump_evidence(
         key_of(common, stamp, b"".join(column.tobytes() for column in (size, *own)))
         for stamp, size, own in zip(source.stamps(part), sizes, labels, strict=True)
     ]
-    stored = store.image_keys()
+    stored = team.gather(store.image_keys())[0]
     todo = [index for index, key in enumerate(keys) if key not in stored]
     if todo and source.needs_pictures:
         unchecked = [rows[index] for index in todo if not part.images.digest.iat[index]]
         check_pictures(table, np.array(unchecked, int), pixels=True)
         now, before = (images[["fault", "upright"]].to_numpy() for images in (table.images.iloc[rows], part.images))
         if (now != before).any():
-            return dump_evidence(table, source, store, class_map, score)
+            return dump_evidence(table, source, store, class_map, score, team)
     if apart:
         warn(f"{len(apart):,} images are set apart, and their objects are not misses: {listing(apart, 20)}")
     if todo:
         say("Detector: " + "; ".join(f"{name}: {value}" for name, value in detector.settings.items()))
     store.set_note("detector", detector._asdict())
-    for index in track(todo, "Tracing", len(todo)):
+    for index in track(team.share(todo), "Tracing", len(team.share(todo))):
         trace = source.trace(part, index)
         refuse_below_floor(score, trace.score_floor)
         store.add(keys[index], reduce_trace(trace, labels[index], label_of))

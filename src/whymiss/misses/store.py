@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ from whymiss.misses.evidence import DETECTION, NEARBY, OBJECT, PAIR, POINT, Imag
 VERSION = 1
 FILE = "evidence.sqlite"
 _APPLICATION = 0x77686D73  # "whms"
+_PUT = "REPLACE INTO images VALUES (?, ?, ?, ?, ?, ?, ?)"
 _SCHEMA = f"""
     BEGIN; PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {VERSION};
     CREATE TABLE notes (name TEXT PRIMARY KEY, json TEXT);
@@ -59,7 +60,7 @@ class Store:
 
     def add(self, key: str, evidence: ImageEvidence) -> None:
         blobs = [part.tobytes() for part in evidence[1:]]
-        self._database.execute("REPLACE INTO images VALUES (?, ?, ?, ?, ?, ?, ?)", (key, evidence.floor, *blobs))
+        self._database.execute(_PUT, (key, evidence.floor, *blobs))
         if time.monotonic() - self._saved > 2:
             self._database.commit()
             self._saved = time.monotonic()
@@ -92,14 +93,17 @@ class Store:
         (blob,) = self._database.execute("SELECT nearby FROM images WHERE key = ?", (key,)).fetchone()
         return np.frombuffer(blob, NEARBY)
 
+    def take_from(self, other: Store, keys: Iterable[str]) -> None:
+        rows = (other._database.execute("SELECT * FROM images WHERE key = ?", (key,)).fetchone() for key in keys)
+        self._database.executemany(_PUT, rows)
+        self._database.commit()
+
     def export(self, path: Path, keys: list[str], notes: dict[str, Any]) -> None:
         """A copy whose bytes do not depend on how often the run was broken off."""
         with replacing(path) as partial, open_store(partial) as copy:
             for name, value in notes.items():
                 copy.set_note(name, value)
-            for key in dict.fromkeys(keys):
-                row = self._database.execute("SELECT * FROM images WHERE key = ?", (key,)).fetchone()
-                copy._database.execute("INSERT INTO images VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            copy.take_from(self, dict.fromkeys(keys))
 
 
 def connect(path: Path | None) -> sqlite3.Connection:

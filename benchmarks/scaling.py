@@ -1,0 +1,44 @@
+"""Each stage on generated data of the sample's size and of ten times that, with one epoch of training."""
+
+import os
+import shutil
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+import yaml
+
+from benchmarks.timing import python
+from whymiss.datasets.sample import classes, crowds, scenes
+from whymiss.files import read_yaml, write_text
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def stages(folder: Path, times: int) -> pd.DataFrame:
+    classes.write_sample(folder / "tinyimagenet", 170 * times)
+    scenes.write_sample(folder / "coco", 400 * times, 120 * times)
+    crowds.write_sample(folder / "crowd", 60 * times, 20 * times)
+    params = read_yaml(ROOT / "params.yaml")
+    del params["detectors"]["retinanet"]
+    for section in ("tinyimagenet", "coco", "crowd"):
+        params[section]["source"] = str(folder / section)
+    for training in (params["train"], params["detectors"]["faster_rcnn"]["train"], params["regressor"]):
+        training["epochs"] = 1
+    write_text(folder / "params.yaml", yaml.safe_dump(params))
+    shutil.copytree(ROOT / "data/sources", folder / "data/sources")
+    os.environ |= {"PYTHONPATH": str(ROOT), "WHYMISS_CACHE": str(folder / "cache")}
+    with chdir(folder):
+        runs = {
+            name: python("-m", f"stages.{name}", *["faster_rcnn"] * ("foreach" in stage))[:2]
+            for name, stage in read_yaml(ROOT / "dvc.yaml")["stages"].items()
+        }
+    return pd.DataFrame(runs, index=["seconds", "MB"]).T
+
+
+tables = {}
+for size in (1, 10):
+    with TemporaryDirectory() as name:
+        tables[f"x{size}"] = stages(Path(name), size)
+print(pd.concat(tables, axis=1).round(1).to_string())
