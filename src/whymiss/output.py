@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import csv
 import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 import pandas as pd
 
 from whymiss.errors import InputError
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 SHOWN_ROWS = 100
 LEDGER = ".whymiss-files"
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_FORMULA = re.compile(r"'*[=+\-@\t\r\n]")
 
 
 def safe_name(text: str) -> str:
@@ -30,13 +32,22 @@ def safe_name(text: str) -> str:
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    frame = frame.copy(deep=False)
-    for column in frame.select_dtypes(exclude=["number", "bool"]):
-        risky = {value: f"'{value}" for value in frame[column].unique() if type(value) is str and _FORMULA.match(value)}
-        if risky:
-            frame[column] = frame[column].astype(object).replace(risky)
-    with replacing(path) as partial:
-        frame.to_csv(partial, index=False, lineterminator="\n")
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(frame.columns)
+        writer.writerows(zip(*(_cells(column) for _, column in frame.items()), strict=True))
+
+
+def _cells(column: pd.Series) -> list[Any]:
+    if column.dtype == "float64" and len(column):  # msgspec spells numbers ten times as fast as pandas does
+        return msgspec.json.encode(column.tolist())[1:-1].decode().replace("null", "").split(",")
+    values = column.to_numpy(object, na_value="").tolist()
+    risky = {
+        value: "'" * bool(_FORMULA.match(value)) + value.replace("\r", "\n")  # the writer quotes only the latter
+        for value in set(values)
+        if type(value) is str and (_FORMULA.match(value) or "\r" in value)
+    }
+    return [risky.get(value, value) for value in values] if risky else values
 
 
 def read_csv(path: Path, text_columns: list[str]) -> pd.DataFrame:

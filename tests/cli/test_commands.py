@@ -70,6 +70,8 @@ def test_an_error_is_one_line_and_exit_code_two(tmp_path):
 def test_csv_files_hold_no_formulas_and_read_back_whole(tmp_path):
     write_csv(tmp_path / "a.csv", pd.DataFrame({"name": [*NAMES, "-2", "@x"], "value": -1}))
     assert not any(line.startswith(("=", "-", "@")) for line in (tmp_path / "a.csv").read_text().splitlines())
+    write_csv(tmp_path / "b.csv", pd.DataFrame({"name": ["a\r=1", None], "value": [0.1, float("nan")]}))
+    assert (tmp_path / "b.csv").read_bytes() == b'name,value\n"a\n=1",0.1\n,\n'
     assert read_csv(tmp_path / "a.csv", ["name"]).to_numpy().tolist() == [[name, -1] for name in [*NAMES, "-2", "@x"]]
     assert len({safe_name(name) for name in ("a/b", "a_b", "a b", "..")} - {".."}) == 4
 

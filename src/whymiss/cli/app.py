@@ -1,5 +1,6 @@
 """The `whymiss` command. Each command imports the library only when it runs, which keeps `--help` quick."""
 
+import gc
 import sys
 import traceback
 from typing import Annotated
@@ -40,6 +41,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # at the default, imports and large label files set off hundreds of idle collections
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
@@ -48,3 +50,5 @@ def main() -> None:
     except Exception:
         traceback.print_exc()
         raise SystemExit(EXIT_ERROR) from None  # Python's own 1 would pass for a regression
+    finally:
+        gc.freeze()  # nor is there any use in one on the way out

@@ -63,10 +63,14 @@ def _pretrained(kind: str, source: str, **options: Any) -> Any:
     except ImportError:
         raise InputError("DETR needs transformers: pip install transformers") from None
     transformers.logging.disable_progress_bar()
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # it lists harmless spare weights; missing ones are an error of ours
     try:
         return getattr(transformers, kind).from_pretrained(source, **options)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"{source}: could not be loaded as DETR: {str(error).splitlines()[0]}") from None
+    finally:
+        transformers.logging.set_verbosity(verbosity)
 
 
 def adapt(model: Any, spec: DetectorSpec) -> DetrDetector:
