@@ -68,6 +68,7 @@ stages:
       - src/whymiss/devices.py
       - src/whymiss/errors.py
       - src/whymiss/files.py
+      - src/whymiss/memory.py
       - src/whymiss/output.py
       - src/whymiss/progress.py
       - src/whymiss/resume.py
@@ -242,6 +243,7 @@ stages:
         - src/whymiss/errors.py
         - src/whymiss/files.py
         - src/whymiss/images.py
+        - src/whymiss/memory.py
         - src/whymiss/progress.py
         - src/whymiss/resume.py
         - src/whymiss/settings.py
@@ -293,6 +295,7 @@ stages:
         - src/whymiss/errors.py
         - src/whymiss/files.py
         - src/whymiss/images.py
+        - src/whymiss/memory.py
         - src/whymiss/progress.py
         - src/whymiss/settings.py
         - src/whymiss/team.py
@@ -436,6 +439,7 @@ stages:
       - src/whymiss/errors.py
       - src/whymiss/files.py
       - src/whymiss/images.py
+      - src/whymiss/memory.py
       - src/whymiss/progress.py
       - src/whymiss/settings.py
       - src/whymiss/team.py
@@ -462,6 +466,7 @@ stages:
       - src/whymiss/devices.py
       - src/whymiss/errors.py
       - src/whymiss/files.py
+      - src/whymiss/memory.py
       - src/whymiss/progress.py
       - src/whymiss/settings.py
       - src/whymiss/weights.py

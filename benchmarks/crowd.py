@@ -23,8 +23,8 @@ from whymiss.crowd.params import FeatureParams, MrfParams, RegressorParams
 from whymiss.crowd.regressor import regress
 from whymiss.crowd.study import study_crowds
 from whymiss.datasets.crowds import load_crowd_set
-from whymiss.devices import reuse_freed_memory
 from whymiss.files import read_json, read_yaml
+from whymiss.memory import reuse_freed_memory
 
 
 def features() -> None:

@@ -1,8 +1,5 @@
 """Where networks run, and in which precision."""
 
-import ctypes
-import platform
-
 import torch
 
 from whymiss.errors import InputError
@@ -46,14 +43,3 @@ def normalised(pixels: torch.Tensor, mean: tuple[float, ...], std: tuple[float, 
     """uint8 [N, H, W, 3] as float32 [N, 3, H, W], channels last in memory."""
     shift, scale = (255 * torch.tensor(values, device=pixels.device) for values in (mean, std))
     return pixels.float().sub_(shift).div_(scale).permute(0, 3, 1, 2)
-
-
-def reuse_freed_memory() -> None:
-    """glibc hands each large tensor back to the kernel, and faulting it in again takes a third of a big pass's time.
-
-    It holds for the whole process, so stages and commands call it, and the library does not.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 2**30)

@@ -20,8 +20,8 @@ def run(
       whymiss count photos --model results/crowd/model.safetensors --out counts
     """
     from whymiss.crowd.count import Counter, count_pictures
-    from whymiss.devices import reuse_freed_memory
     from whymiss.images import images_in
+    from whymiss.memory import reuse_freed_memory
     from whymiss.output import Output
 
     reuse_freed_memory()

@@ -54,6 +54,7 @@ def run(
     from whymiss.datasets.labels import read_boxes
     from whymiss.datasets.names import parse_names
     from whymiss.detectors.spec import DetectorSpec, parse_arguments
+    from whymiss.memory import reuse_freed_memory
     from whymiss.misses.dump import dump_evidence, refuse_below_floor
     from whymiss.misses.output import write_misses
     from whymiss.misses.params import MissParams
@@ -75,6 +76,8 @@ def run(
         detector or "", weights, names, arguments, config_file, overrides, score_floor, precision, trust_weights
     )
     table = read_boxes(annotations, images).split(split)
+    if detector:
+        reuse_freed_memory()
     source = choose_source(table, spec, traces, predictions, device)
     with open_store(out and out / FILE) as store, Output(out) as output:
         dump = dump_evidence(table, source, store, pairs("--class-map", class_map), score)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -72,14 +73,13 @@ class Counter:
 
 def count_pictures(counter: Counter, files: list[Path], out: Output) -> dict[str, float]:
     for file in files:
-        read_header(file)  # so that a bad one is named before the long work
-    counts = {}
+        read_header(file, check_pixels=True)  # so that a bad one is named before the long work
+    counts, stems = {}, collections.Counter(file.stem.casefold() for file in files)
     for file in track(files, "Counting", len(files)):
         result = counter.count(load_image(file))
         counts[str(file)] = round(result.count, 2)
         if out.folder:
-            unique = sum(other.stem.casefold() == file.stem.casefold() for other in files) == 1
-            name = f"maps/{safe_name(file.stem if unique else str(file))}"
+            name = f"maps/{safe_name(file.stem if stems[file.stem.casefold()] == 1 else str(file))}"
             out.picture(f"{name}.jpg", result.heat_map(), f"{file}: {result.count:,.1f}")
             with replacing(out.path(f"{name}.npy")) as partial:
                 np.save(partial, result.density)
