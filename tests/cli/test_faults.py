@@ -9,12 +9,13 @@ import zlib
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.helpers import ROOT, coco, picture, trace, write, write_traces
 from whymiss import InputError
 from whymiss.cache import cache_entry
 from whymiss.files import files_under
-from whymiss.images import read_header
+from whymiss.images import load_image, read_header
 
 LABELS = coco([(0, 0, (10, 10, 20, 20))])
 
@@ -51,6 +52,15 @@ def test_the_limit_on_pixels_lets_a_phone_through(tmp_path):
     assert read_header(png_header(tmp_path / "phone.png", 16320, 12240))[:2] == (16320, 12240)
     with pytest.raises(InputError, match="over the limit of 256,000,000 pixels"):
         read_header(png_header(tmp_path / "huge.png", 16001, 16000))
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "webp"])
+def test_the_header_alone_gives_the_upright_size(tmp_path, suffix):
+    exif = Image.Exif()
+    exif[0x112] = 6
+    path = picture(tmp_path / f"turned.{suffix}", exif=exif)
+    assert read_header(path) == read_header(path, check_pixels=True) == (80, 100, True)
+    assert load_image(path).size == (80, 100)
 
 
 def test_a_huge_picture_is_set_apart_without_being_decoded(tmp_path):

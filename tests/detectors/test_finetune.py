@@ -13,6 +13,7 @@ from whymiss.detectors.load import load_detector
 from whymiss.detectors.params import DetectorParams
 from whymiss.detectors.prepare import prepare_detector
 from whymiss.detectors.spec import load_spec
+from whymiss.files import read_json
 
 
 @pytest.mark.parametrize("flip", [False, True])
@@ -46,7 +47,8 @@ def test_a_detector_learns_with_fitted_anchors_and_is_stored_whole(scenes, tmp_p
     params = DetectorParams(
         model=family, anchors=tmp_path / "anchors.json", weights=ROOT / "data/sources/none.yaml", train=train
     )
-    log = prepare_detector(params, read_labels(scenes, split="val"), tmp_path, "cpu")
+    prepare_detector(params, read_labels(scenes, split="val"), tmp_path, "cpu")
+    log = read_json(tmp_path / "training_log.json")
     assert log[-1]["loss"] < 0.8 * log[0]["loss"]
     detector = load_detector(load_spec(tmp_path / "detector.json")[0], "cpu")
     assert detector.classes[-4:] == ["zero", "three", "four", "seven"]

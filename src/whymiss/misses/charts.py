@@ -37,7 +37,9 @@ def sweep_chart(sweeps: dict[str, pd.DataFrame], score: float) -> Figure:
         axes.plot(sweep.score, sweep.false_positives, color="black", label="false positives")
         axes.axvline(score, color="black", linestyle=":", linewidth=1)
         axes.set(title=literal(detector), xlabel="score threshold")
-    top = max(max(sweep.misses.max(), sweep.false_positives.median(), 1) for sweep in sweeps.values())
+    # At the lowest scores, false positives would dwarf all else.
+    top = max(max(1, *sweep.misses, *sweep.false_positives[sweep.score >= score]) for sweep in sweeps.values())
     panels[0].set(ylabel="misses (stacked) and false positives", ylim=(0, 1.2 * top))
-    panels[0].legend(frameon=False, fontsize=8, loc="upper center")
+    legend = max((axes.get_legend_handles_labels() for axes in panels), key=lambda pair: len(pair[1]))
+    figure.legend(*legend, loc="outside upper center", ncols=6, frameon=False, fontsize=8, columnspacing=1)
     return figure

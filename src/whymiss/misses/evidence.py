@@ -124,12 +124,15 @@ def _fronts(trace: Trace, truth: np.ndarray, labels: Labels, label_of: np.ndarra
     assert trace.boxes is not None and trace.scores is not None
     rows = np.unique(np.flatnonzero(trace.scores >= np.float32(trace.score_floor)) // trace.scores.shape[1])
     boxes, scores = trace.boxes[rows], trace.scores[rows]
+    best = scores.argmax(axis=1)
+    runner_up = np.where(label_of != label_of[best, None], scores, -1).argmax(axis=1)  # the best of another class
     parts = []
     for label in np.intersect1d(labels.label[~labels.ignored], label_of) if len(rows) else ():
         members = np.flatnonzero((labels.label == label) & ~labels.ignored)
-        for own in (True, False):
-            eligible = np.where((label_of == label) == own, scores, -1)
-            column, score = eligible.argmax(axis=1), eligible.max(axis=1)
+        its = np.flatnonzero(label_of == label)
+        columns = its[scores[:, its].argmax(axis=1)], np.where(label_of[best] == label, runner_up, best)
+        for own, column in zip((True, False), columns, strict=True):
+            score = np.where((label_of[column] == label) == own, scores[np.arange(len(rows)), column], -1)
             order = np.argsort(-score, kind="stable")[: np.count_nonzero(score >= np.float32(trace.score_floor))]
             for start in range(0, len(members) if len(order) else 0, 64):
                 ious = box_iou(truth[members[start : start + 64]], boxes[order])

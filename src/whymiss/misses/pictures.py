@@ -29,6 +29,7 @@ class Mark(NamedTuple):
     text: str = ""
     width: int = 2
     below: bool = False
+    over_text: bool = False
 
 
 def _panel(image: Image.Image, view: np.ndarray, marks: list[Mark], size: tuple[int, int] = PANEL) -> Image.Image:
@@ -40,8 +41,13 @@ def _panel(image: Image.Image, view: np.ndarray, marks: list[Mark], size: tuple[
     page.paste(image.resize((width, height), Image.Resampling.BILINEAR, tuple(view.tolist()), 2), margin)
     draw = ImageDraw.Draw(page)
     placed = [((mark.box.reshape(2, 2) - view[:2]) * scale + margin).clip(-9, max(size) + 9) for mark in marks]
-    for mark, points in zip(marks, placed, strict=True):
-        draw.rectangle(np.sort(points, axis=0).ravel().tolist(), outline=mark.colour, width=mark.width)
+
+    def outline(over_text: bool) -> None:
+        for mark, points in zip(marks, placed, strict=True):
+            if mark.over_text == over_text:
+                draw.rectangle(np.sort(points, axis=0).ravel().tolist(), outline=mark.colour, width=mark.width)
+
+    outline(over_text=False)
     tags = np.empty((0, 4))
     for mark, ((left, top), (_, bottom)) in zip(marks[::-1], placed[::-1], strict=True):
         if mark.text:
@@ -54,6 +60,7 @@ def _panel(image: Image.Image, view: np.ndarray, marks: list[Mark], size: tuple[
             tags = np.vstack([tags, tag])
             draw.rectangle(tag[0].tolist(), mark.colour)
             draw.text((x + 3, y + 1), text, "black", font())
+    outline(over_text=True)
     return page
 
 
@@ -158,5 +165,5 @@ class MissPainter:
             for entry in self._detections(row)
         ]
         title = f"{self.study.name}: {len(marks)} detections in green, {len(missed)} misses in red"
-        marks = [*marks[::-1], *(Mark(box, RED) for box in self.boxes[missed])]
+        marks = [*marks[::-1], *(Mark(box, RED, over_text=True) for box in self.boxes[missed])]
         return captioned(_panel(image, np.array([0, 0, *image.size]), marks, (640, 480)), title, self._source(row))
