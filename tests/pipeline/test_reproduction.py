@@ -84,7 +84,7 @@ def reproduced(tmp_path_factory):
 @pytest.fixture
 def clone(reproduced):
     yield reproduced
-    reproduced.run("git reset -q --hard && git clean -qfd && dvc checkout -qf")
+    reproduced.run("git reset -q --hard && git clean -qfd && dvc checkout --force")
 
 
 def test_every_stage_runs_imports_only_its_deps_and_then_rests(reproduced):
@@ -174,7 +174,7 @@ def test_experiments_metrics_and_plots(clone):
         titles = set(re.findall(r'"title": "([^"]*)"', json.dumps(charts)))
         assert len(charts) == 4
         assert titles >= {"epoch", "accuracy", "anchors (k)", "mean IoU", "score threshold", "true count"}
-    clone.run("git checkout -q . && git clean -qfd && dvc checkout -qf")
+    clone.run("git checkout -q . && git clean -qfd && dvc checkout --force")
     clone.run("dvc exp run --queue -S anchors.k=4 -n four && dvc exp run --queue -S anchors.k=2 -n two")
     clone.run("dvc exp run --run-all --jobs 2")
     # An experiment runs its own copy of the source, not the installed one.
