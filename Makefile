@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: repro test test-pipeline test-optional lint deps bench
+.PHONY: repro test test-pipeline test-long-runs test-optional lint deps bench
 
 repro: .venv/installed
 	"$(BIN)/dvc" repro
@@ -12,7 +12,11 @@ test: .venv/installed
 
 # Reproduces the last commit in a clean clone, and from a wheel.
 test-pipeline: .venv/installed
-	"$(BIN)/pytest" -m pipeline --durations=5
+	"$(BIN)/pytest" -m pipeline tests/pipeline/test_reproduction.py
+
+# Kills the long stages, and shares them under torchrun.
+test-long-runs: .venv/installed
+	"$(BIN)/pytest" -m pipeline tests/pipeline/test_long_runs.py
 
 # OPTIONAL_PYTHON is a Python that has detectron2, Ultralytics, pytest and whymiss's requirements.
 test-optional:

@@ -53,7 +53,14 @@ stages:
     params: [train, runtime.processes]
     outs: [results/classifier]
     metrics: [metrics/classifier.json: {cache: false}]
-    plots: [plots/classifier: {cache: false}]
+    plots:
+      - plots/classifier:
+          cache: false
+          title: Validation accuracy
+          x: epoch
+          y: val_accuracy
+          x_label: epoch
+          y_label: accuracy
     deps:
       - data/prepared/classes
       - results/split
@@ -193,7 +200,14 @@ stages:
     params: [anchors]
     outs: [results/anchors, results/anchors.json]
     metrics: [metrics/anchors.json: {cache: false}]
-    plots: [plots/anchors: {cache: false}]
+    plots:
+      - plots/anchors:
+          cache: false
+          title: Mean IoU of the fitted anchors
+          x: k
+          y: mean_iou
+          x_label: anchors (k)
+          y_label: mean IoU
     deps:
       - data/prepared/boxes
       - stages/__init__.py
@@ -343,7 +357,14 @@ stages:
     params: [misses, detectors]
     outs: [results/misses]
     metrics: [metrics/misses.json: {cache: false}]
-    plots: [plots/misses: {cache: false}]
+    plots:
+      - plots/misses:
+          cache: false
+          title: Misses of all detectors
+          x: score
+          y: misses
+          x_label: score threshold
+          y_label: misses
     deps:
       - data/prepared/boxes
       - results/evidence
@@ -486,7 +507,15 @@ stages:
     params: [mrf]
     outs: [results/crowd]
     metrics: [metrics/crowd.json: {cache: false}]
-    plots: [plots/crowd: {cache: false}]
+    plots:
+      - plots/crowd:
+          cache: false
+          title: Crowd counts
+          template: scatter
+          x: true_count
+          y: predicted_count
+          x_label: true count
+          y_label: predicted count
     deps:
       - data/prepared/crowds
       - results/crowd_regressor
@@ -548,30 +577,3 @@ stages:
       - src/whymiss/settings.py
       - src/whymiss/report/__init__.py
       - src/whymiss/report/page.py
-
-plots:
-  - plots/classifier/log.csv:
-      title: Classifier accuracy
-      x: epoch
-      y: [train_accuracy, val_accuracy]
-      x_label: epoch
-      y_label: accuracy
-  - plots/anchors/sweep.csv:
-      title: Mean IoU of the fitted anchors
-      x: k
-      y: mean_iou
-      x_label: anchors (k)
-      y_label: mean IoU
-  - plots/misses/sweep.csv:
-      title: Misses and false positives of all detectors
-      x: score
-      y: [misses, false_positives]
-      x_label: score threshold
-      y_label: count
-  - plots/crowd/counts.csv:
-      title: Crowd counts
-      template: scatter
-      x: true_count
-      y: predicted_count
-      x_label: true count
-      y_label: predicted count
