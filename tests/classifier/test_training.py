@@ -113,6 +113,26 @@ def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(monkeypatch, empt
     torch.testing.assert_close(resumed.network.state_dict(), unbroken.network.state_dict(), rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("changed", [None, "params", "pixels", "labels", "split", "weights", "code"])
+def test_saved_state_serves_only_the_same_job(monkeypatch, capsys, changed):
+    data, is_val = class_set([0, 1] * 6), np.arange(12) < 4
+    params = TrainParams(stem="stride4", width=4, epochs=1)
+    train.train_classifier(data, is_val, params, "cpu")
+    data.pixels[5, 1, 1] += changed == "pixels"
+    data.labels[4] = changed == "labels"
+    is_val[4] = changed == "split"
+    if changed == "params":
+        params = params.model_copy(update={"shift": 1})
+    if changed == "weights":
+        monkeypatch.setattr(
+            torch.nn.Linear, "reset_parameters", lambda layer: [w.data.zero_() for w in layer.parameters()]
+        )
+    if changed == "code":
+        monkeypatch.setattr(train, "_CODE", ["errors"])
+    train.train_classifier(data, is_val, params, "cpu")
+    assert ("Resuming" in capsys.readouterr().err) == (changed is None)
+
+
 def test_mistakes_and_top_five():
     logits = torch.tensor([[5.0, 4, 3, 2, 1, 0], [9, 4, 3, 2, 1, 0], [5, 4, 3, 2, 1, 0]])
     evaluation = evaluate(class_set([0, 4, 5, 1]), np.array([True, True, True, False]), logits, [])
