@@ -6,18 +6,27 @@ from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 import yaml
+from PIL import Image
 
 from benchmarks.timing import python
-from whymiss.datasets.sample import classes, crowds, scenes
+from whymiss.datasets.sample import crowds, scenes
 from whymiss.files import read_yaml, write_text
 
 ROOT = Path(__file__).resolve().parent.parent
 
 
+def write_classes(folder: Path, count: int) -> None:
+    """Noise, since there are too few handwritten digits for ten samples."""
+    for index, pixels in enumerate(np.random.default_rng(0).integers(256, size=(count, 64, 64, 3), dtype=np.uint8)):
+        (folder / str(index % 10)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(folder / f"{index % 10}/{index}.jpg")
+
+
 def stages(folder: Path, times: int) -> pd.DataFrame:
-    classes.write_sample(folder / "tinyimagenet", 170 * times)
+    write_classes(folder / "tinyimagenet", 1700 * times)
     scenes.write_sample(folder / "coco", 400 * times, 120 * times)
     crowds.write_sample(folder / "crowd", 60 * times, 20 * times)
     params = read_yaml(ROOT / "params.yaml")
