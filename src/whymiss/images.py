@@ -59,11 +59,11 @@ def _opened(path: Path) -> Iterator[Image.Image]:
 def read_header(path: Path, check_pixels: bool = False) -> Header:
     with _opened(path) as image:
         width, height = image.size
+        # Pillow's TIFF reader gives the upright size itself.
+        turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         if check_pixels:
             image.draft("L", (1, 1))
             image.load()
-        # Pillow's TIFF reader gives the upright size itself, and its PNG reader's own `getexif` decodes every pixel.
-        turned = image.format != "TIFF" and Image.Image.getexif(image).get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
     return Header(height, width, True) if turned else Header(width, height, False)
 
 

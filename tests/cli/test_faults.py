@@ -49,7 +49,8 @@ def png_header(path, width, height):
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_the_limit_on_pixels_lets_a_phone_through(tmp_path):
-    assert read_header(png_header(tmp_path / "phone.png", 16320, 12240))[:2] == (16320, 12240)
+    Image.new("1", (16320, 12240)).save(tmp_path / "phone.png")
+    assert read_header(tmp_path / "phone.png")[:2] == (16320, 12240)
     with pytest.raises(InputError, match="over the limit of 256,000,000 pixels"):
         read_header(png_header(tmp_path / "huge.png", 16001, 16000))
 
@@ -61,6 +62,16 @@ def test_the_header_alone_gives_the_upright_size(tmp_path, suffix):
     path = picture(tmp_path / f"turned.{suffix}", exif=exif)
     assert read_header(path) == read_header(path, check_pixels=True) == (80, 100, True)
     assert load_image(path).size == (80, 100)
+
+
+def test_a_png_may_hold_its_rotation_after_its_pixels(tmp_path):
+    exif = Image.Exif()
+    exif[0x112] = 6
+    path = picture(tmp_path / "turned.png", exif=exif)
+    content = path.read_bytes()
+    start, end = content.index(b"eXIf") - 4, content.index(b"IDAT") - 4
+    path.write_bytes(content[:start] + content[end:-12] + content[start:end] + content[-12:])
+    assert read_header(path)[:2] == load_image(path).size == (80, 100)
 
 
 def test_a_huge_picture_is_set_apart_without_being_decoded(tmp_path):
