@@ -43,8 +43,7 @@ def cache_entry(kind: str, key: str, keep: bool) -> Iterator[Path]:
         yield entry
         if not keep:
             for earlier in root.glob(f"{kind}-*/{_FINISHED}"):
-                if earlier.parent != entry:
-                    _remove(earlier.parent)
+                _remove(earlier.parent)
             (entry / _FINISHED).touch()
     finally:
         lock.release()

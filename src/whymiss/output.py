@@ -39,7 +39,7 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
 
 
 def _cells(column: pd.Series) -> list[Any]:
-    if column.dtype == "float64" and len(column):  # msgspec spells numbers ten times as fast as pandas does
+    if column.dtype == "float64" and len(column):  # msgspec spells numbers faster than pandas does
         return msgspec.json.encode(column.tolist())[1:-1].decode().replace("null", "").split(",")
     values = column.to_numpy(object, na_value="").tolist()
     risky = {
