@@ -24,7 +24,7 @@ from whymiss.crowd.regressor import regress
 from whymiss.crowd.study import study_crowds
 from whymiss.datasets.crowds import load_crowd_set
 from whymiss.files import read_json, read_yaml
-from whymiss.memory import reuse_freed_memory
+from whymiss.process import reuse_freed_memory
 
 
 def features() -> None:

@@ -5,3 +5,7 @@ from pathlib import Path
 
 # An editable install would make `dvc exp run --temp` import the original workspace's code, not the experiment's.
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "src"))
+
+from whymiss.process import collect_rarely
+
+collect_rarely()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stages.common import device, runtime, stage
 from whymiss.errors import InputError, exit_on_bad_input
-from whymiss.memory import reuse_freed_memory
+from whymiss.process import reuse_freed_memory
 from whymiss.team import Team, joined, launch, under_torchrun
 
 

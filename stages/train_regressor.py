@@ -6,7 +6,7 @@ from whymiss.crowd.grids import save_predictions
 from whymiss.crowd.model import save_model
 from whymiss.crowd.params import RegressorParams
 from whymiss.crowd.regressor import regress
-from whymiss.memory import reuse_freed_memory
+from whymiss.process import reuse_freed_memory
 
 reuse_freed_memory()
 folder = RESULTS / "crowd_regressor"

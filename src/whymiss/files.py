@@ -117,6 +117,8 @@ def key_of(*parts: object) -> str:
 
 
 def code_key(*modules: str) -> str:
-    """Changes with the source of these whymiss modules, named as `package.module`."""
+    """Changes with the source of these whymiss modules, named as `package.module` or `package.*`."""
     root = Path(__file__).parent
-    return key_of(*((root / f"{name.replace('.', '/')}.py").read_bytes() for name in modules))
+    found = [sorted(root.glob(f"{name.replace('.', '/')}.py")) for name in modules]
+    assert all(found), modules
+    return key_of(*(path.read_bytes() for paths in found for path in paths))

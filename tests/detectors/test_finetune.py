@@ -24,7 +24,7 @@ def test_training_boxes_follow_the_pixels(tmp_path, flip):
     labels = write(
         tmp_path / "a.json", coco([(0, 1, (10, 20, 30, 40)), (0, 0, (5, 5, 0, 3)), (0, 0, (0, 0, 9, 9), True)])
     )
-    pixels, target = Examples(read_labels(labels), 50).get(0, flip)
+    pixels, target = Examples(read_labels(labels), 50).get(0, flip).tensors(torch.device("cpu"))
     rows, columns = np.nonzero(pixels[0].numpy() > 0.5)
     np.testing.assert_allclose(
         target["boxes"], [[columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]], atol=1e-4

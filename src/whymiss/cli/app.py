@@ -1,6 +1,5 @@
 """The `whymiss` command. Each command imports the library only when it runs, which keeps `--help` quick."""
 
-import gc
 import sys
 import traceback
 from typing import Annotated
@@ -10,6 +9,7 @@ import typer
 from whymiss import __version__
 from whymiss.cli import anchors, compare, count, explain, init, misses, preset, stats
 from whymiss.errors import EXIT_ERROR, exit_on_bad_input
+from whymiss.process import collect_rarely
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for module in (stats, anchors, misses, compare, count, explain, init, preset):
@@ -41,7 +41,7 @@ def _options(
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # at the default, imports and large label files set off hundreds of idle collections
+    collect_rarely()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
@@ -50,5 +50,3 @@ def main() -> None:
     except Exception:
         traceback.print_exc()
         raise SystemExit(EXIT_ERROR) from None  # Python's own 1 would pass for a regression
-    finally:
-        gc.freeze()  # nor is there any use in one on the way out

@@ -21,8 +21,8 @@ def run(
     """
     from whymiss.crowd.count import Counter, count_pictures
     from whymiss.images import images_in
-    from whymiss.memory import reuse_freed_memory
     from whymiss.output import Output
+    from whymiss.process import reuse_freed_memory
 
     reuse_freed_memory()
     files = images_in(images, but=out and out / "maps")

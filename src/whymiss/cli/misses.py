@@ -54,7 +54,6 @@ def run(
     from whymiss.datasets.labels import read_boxes
     from whymiss.datasets.names import parse_names
     from whymiss.detectors.spec import DetectorSpec, parse_arguments
-    from whymiss.memory import reuse_freed_memory
     from whymiss.misses.dump import dump_evidence, refuse_below_floor
     from whymiss.misses.output import write_misses
     from whymiss.misses.params import MissParams
@@ -62,6 +61,7 @@ def run(
     from whymiss.misses.store import FILE, open_store
     from whymiss.misses.study import MissStudy
     from whymiss.output import Output
+    from whymiss.process import reuse_freed_memory
     from whymiss.settings import validated
 
     params = validated(

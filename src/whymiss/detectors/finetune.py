@@ -1,18 +1,17 @@
 """Training a detector on a box table."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from PIL import Image
-from torchvision.transforms.functional import to_tensor
+from PIL import Image, ImageOps
 
 from whymiss.boxes.anchor_file import AnchorSet
 from whymiss.boxes.maths import corners
 from whymiss.datasets.table import BoxTable
 from whymiss.detectors.adapters.torchvision import heavy_parts
-from whymiss.detectors.hooks import reduced_precision
+from whymiss.detectors.hooks import sped_up
 from whymiss.detectors.models import build_detector
 from whymiss.detectors.params import DetectorTraining
 from whymiss.devices import pick_device, pick_dtype
@@ -24,7 +23,18 @@ from whymiss.resume import epochs
 from whymiss.team import ALONE, Team
 
 _CODE = [f"detectors.{name}" for name in ("finetune", "models", "anchors", "hooks", "adapters.torchvision")]
-Example = tuple[torch.Tensor, dict[str, torch.Tensor]]
+
+
+class Example(NamedTuple):
+    """Arrays, since torch in the thread that reads them would start workers that slow down the training's own."""
+
+    pixels: np.ndarray  # uint8 [H, W, 3]
+    boxes: np.ndarray
+    labels: np.ndarray
+
+    def tensors(self, device: torch.device) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
+        pixels, boxes, labels = (torch.tensor(part, device=device) for part in self)
+        return pixels.permute(2, 0, 1).contiguous() / 255, {"boxes": boxes, "labels": labels}
 
 
 class Examples:
@@ -44,12 +54,11 @@ class Examples:
         assert path
         image = load_image(path, self.table.images.upright.iat[index])
         size = [max(1, round(side * self.input_size / max(image.size))) for side in image.size]
-        pixels = to_tensor(image.resize((size[0], size[1]), Image.Resampling.BILINEAR))
+        image = image.resize((size[0], size[1]), Image.Resampling.BILINEAR)
         boxes = self.fractions[self.rows[index]]
         if flip:
-            pixels, boxes = pixels.flip(2), boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (1, 0, 1, 0)
-        boxes = torch.tensor(boxes * (size * 2), dtype=torch.float32)
-        return pixels, {"boxes": boxes, "labels": torch.tensor(self.labels[self.rows[index]])}
+            image, boxes = ImageOps.mirror(image), boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (1, 0, 1, 0)
+        return Example(np.asarray(image), (boxes * (size * 2)).astype(np.float32), self.labels[self.rows[index]])
 
 
 def train_detector(
@@ -86,15 +95,15 @@ def train_detector(
     )
     key = key_of(family, params, anchors, dtype, *data, code_key(*_CODE))
     log: list[dict[str, float]] = []
-    with progress(f"Training {family}", total) as advance, reduced_precision(heavy_parts(model), dtype):
+    with progress(f"Training {family}", total) as advance, sped_up(heavy_parts(model), dtype):
         for epoch in epochs(params.epochs, params.seed, key, [model, optimiser, schedule], log, team):
             order = torch.randperm(len(table.images)).tensor_split(steps)
             flips = ((torch.rand(len(table.images)) < 0.5) & params.flip).tolist()
             plan = [[(index, flips[index]) for index in team.share(batch.tolist())] for batch in order]
             summed = 0.0
             for batch in read_ahead(lambda picks: [examples.get(*pick) for pick in picks], plan):
-                targets = [{name: value.to(place) for name, value in target.items()} for _, target in batch]
-                loss = torch.stack([*parallel([pixels.to(place) for pixels, _ in batch], targets).values()]).sum()
+                images, targets = zip(*(example.tensors(place) for example in batch), strict=True)
+                loss = torch.stack([*parallel(list(images), list(targets)).values()]).sum()
                 if not math.isfinite(summed := summed + loss.item()):
                     raise InputError(f"training {family} diverged in epoch {epoch + 1}: lower its learning_rate")
                 optimiser.zero_grad()

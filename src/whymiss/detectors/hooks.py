@@ -10,6 +10,9 @@ from torch.utils._pytree import tree_map_only
 
 from whymiss.devices import autocast
 
+# A user's own layer may call `view`, which fails with the channels last.
+_TAKE_ANY_LAYOUT = ("torch", "torchvision", "timm", "transformers", "whymiss")
+
 
 @contextmanager
 def replaced(owner: object, name: str, value: Any) -> Iterator[None]:
@@ -55,20 +58,31 @@ def evaluating(model: torch.nn.Module) -> Iterator[torch.device]:
 
 
 @contextmanager
-def reduced_precision(modules: Iterable[torch.nn.Module], dtype: torch.dtype) -> Iterator[None]:
-    """Run these parts in `dtype`, but not what lies between them: bfloat16 cannot hold a pixel position over 256."""
+def sped_up(modules: Iterable[torch.nn.Module], dtype: torch.dtype) -> Iterator[None]:
+    """Run these parts in `dtype`, but not what lies between them: bfloat16 cannot hold a pixel position over 256.
 
-    def reduced(forward: Callable[..., Any], device: torch.device) -> Callable[..., Any]:
-        def run(*arguments: Any, **options: Any) -> Any:
+    They also get their pictures with the channels last in memory, which saves two copies at every convolution.
+    """
+
+    def faster(module: torch.nn.Module) -> Callable[..., Any]:
+        forward, device = module.forward, next(module.parameters()).device
+        known = all(type(part).__module__.partition(".")[0] in _TAKE_ANY_LAYOUT for part in module.modules())
+        reorder = known and (device.type == "cpu" or dtype != torch.float32)  # CUDA's float32 gains nothing
+
+        def run(first: Any, *others: Any, **options: Any) -> Any:
+            if reorder and isinstance(first, torch.Tensor) and first.ndim == 4 and first.shape[1] == 3:
+                first = first.contiguous(memory_format=torch.channels_last)
+            if dtype == torch.float32:
+                return forward(first, *others, **options)
             with autocast(device, dtype):
-                result = forward(*arguments, **options)
+                result = forward(first, *others, **options)
             return tree_map_only(torch.Tensor, lambda part: part.float() if part.dtype == dtype else part, result)
 
         return run
 
     with ExitStack() as stack:
-        for module in modules if dtype != torch.float32 else ():
-            stack.enter_context(replaced(module, "forward", reduced(module.forward, next(module.parameters()).device)))
+        for module in modules:
+            stack.enter_context(replaced(module, "forward", faster(module)))
         yield
 
 

@@ -11,14 +11,20 @@ import torch
 from whymiss.detectors.adapters import detectron2, detr, torchvision, trained, yolo
 from whymiss.detectors.checkpoints import load_into, read_checkpoint
 from whymiss.detectors.spec import DetectorSpec
-from whymiss.detectors.trace import Detector
-from whymiss.devices import pick_device
+from whymiss.detectors.trace import Detector, unreadable
+from whymiss.devices import pick_device, pick_dtype
 from whymiss.errors import InputError
 from whymiss.files import key_of
 
 # A new family is one module in `adapters/`, listed here by `--detector` name and by the package of its models.
 BY_NAME = {"detr": detr, "detectron2": detectron2, "yolo": yolo, "faster_rcnn": trained, "retinanet": trained}
 BY_PACKAGE = {"torchvision": torchvision, "transformers": detr, "detectron2": detectron2, "ultralytics": yolo}
+
+
+def runnable(spec: DetectorSpec, device: str) -> DetectorSpec:
+    """In float32, if the device lacks the precision that was asked for."""
+    reduced = spec.precision != "float32" and pick_dtype(spec.precision, pick_device(device)) != torch.float32
+    return spec if reduced else replace(spec, precision="float32")
 
 
 def load_detector(spec: DetectorSpec, device: str = "auto") -> Detector:
@@ -38,7 +44,7 @@ def adapt_model(model: Any, spec: DetectorSpec) -> Detector:
     for kind in type(model).__mro__:
         if adapter := BY_PACKAGE.get(kind.__module__.partition(".")[0]):
             return adapter.adapt(model, spec)
-    raise InputError(f"cannot see inside a {type(model).__name__}: write its traces, or give its predictions")
+    raise unreadable(f"a {type(model).__name__}")
 
 
 def fingerprint(detector: Detector) -> str:

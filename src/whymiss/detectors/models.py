@@ -30,8 +30,7 @@ class Pyramid(nn.Module):
         self.out_channels = channels
 
     def forward(self, images: torch.Tensor) -> dict[str, torch.Tensor]:
-        features = self.body(images.contiguous(memory_format=torch.channels_last))
-        return self.fpn(dict(zip(LEVELS, features, strict=True)))
+        return self.fpn(dict(zip(LEVELS, self.body(images), strict=True)))
 
 
 def build_detector(

@@ -26,13 +26,12 @@ def prepare_detector(params: DetectorParams, training: BoxTable, folder: Path, d
     anchors = load_anchors(params.anchors)
     if params.train:
         model, log = train_detector(training, params.model, params.train, anchors, device, team)
-    if not team.leads:
-        return
-    if params.train:
-        write_json(folder / "training_log.json", log)
         weights = folder / "weights.safetensors"
-        save_trained(model, weights, params.model, training.classes, params.train, anchors, training.name)
         spec = replace(spec, weights=weights.as_posix())
+        if team.leads:
+            write_json(folder / "training_log.json", log)
+            save_trained(model, weights, params.model, training.classes, params.train, anchors, training.name)
     elif anchors:
         raise InputError(f"{params.model} is not trained here, so it cannot take the anchors of {params.anchors}")
-    save_spec(spec, fingerprint(load_detector(spec, device)), folder / "detector.json")
+    if team.leads:
+        save_spec(spec, fingerprint(load_detector(spec, device)), folder / "detector.json")

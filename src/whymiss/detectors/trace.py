@@ -65,6 +65,10 @@ class Detector(Protocol):
     def trace(self, image: Image.Image) -> Trace: ...
 
 
+def unreadable(model: str) -> InputError:
+    return InputError(f"cannot see inside {model}: write its traces, or give its predictions")
+
+
 def write_trace(trace: Trace, path: Path | str) -> None:
     arrays = {name: value for name, value in vars(trace).items() if value is not None}
     with replacing(Path(path)) as partial, partial.open("wb") as file:

@@ -14,8 +14,6 @@ from whymiss.files import code_key, file_stamp, files_under, key_of
 from whymiss.images import load_image
 from whymiss.misses.sources import Identity, Predictions, TraceFolder, TraceSource
 
-_ADAPTERS = [f"detectors.adapters.{name}" for name in ("torchvision", "detr", "detectron2", "yolo")]
-
 
 class RunningDetector:
     needs_pictures = True
@@ -23,7 +21,7 @@ class RunningDetector:
     def __init__(self, spec: DetectorSpec, device: str = "auto", model: Any = None, known_as: str = "") -> None:
         """`model` is a live one, to use in place of loading. `known_as` is the detector's fingerprint, if known."""
         self.spec, self.device, self.model, self.known_as = spec, device, model, known_as
-        self.recipe = key_of(spec, known_as, code_key(*_ADAPTERS, "detectors.hooks", "images"))
+        self.recipe = key_of(spec, known_as, code_key("detectors.adapters.*", "detectors.hooks", "images"))
         self.detector: Detector | None = None
         self.identity: Identity | None = None
 
@@ -43,9 +41,9 @@ class RunningDetector:
         return (self.detector or self._load()[0]).trace(load_image(path, table.images.upright.iat[row]))
 
     def _load(self) -> tuple[Detector, Identity]:
-        from whymiss.detectors.load import adapt_model, fingerprint, load_detector
+        from whymiss.detectors.load import adapt_model, fingerprint, load_detector, runnable
 
-        spec = self.spec
+        spec = runnable(self.spec, self.device)
         with _files_read() as opened:
             detector = load_detector(spec, self.device) if self.model is None else adapt_model(self.model, spec)
         given = [Path(name) for name in (spec.weights, spec.config_file) if name and Path(name).exists()]
@@ -58,7 +56,7 @@ class RunningDetector:
         sure = self.model is None and (":" not in spec.name or seen)
         settings = {"detector": spec.name, "weights": spec.weights or "its own", **detector.settings}
         settings |= {"classes": len(detector.classes), "precision": spec.precision, "score floor": spec.score_floor}
-        key = key_of(self.recipe, fingerprint(detector))
+        key = key_of(self.recipe, spec.precision, fingerprint(detector))
         if self.identity and self.identity.key != key:
             raise InputError(f"{spec.name} is no longer the detector that the stored evidence is from; remove that")
         self.detector = detector

@@ -11,7 +11,7 @@ from whymiss.detectors import hooks
 from whymiss.detectors.checkpoints import load_into, read_checkpoint
 from whymiss.detectors.hooks import array
 from whymiss.detectors.spec import DetectorSpec
-from whymiss.detectors.trace import Trace
+from whymiss.detectors.trace import Trace, unreadable
 from whymiss.errors import InputError
 
 
@@ -23,7 +23,7 @@ class Detectron2Detector:
         self.model, self.floor, self.dtype = model, spec.score_floor, getattr(torch, spec.precision)
         kind = type(getattr(model, "roi_heads", model)).__name__
         if kind not in ("StandardROIHeads", "Res5ROIHeads", "RetinaNet"):
-            raise InputError(f"cannot see inside detectron2's {kind}: write its traces, or give its predictions")
+            raise unreadable(f"detectron2's {kind}")
         self.two_stage = kind != "RetinaNet"
         self.filter = model.roi_heads.box_predictor if self.two_stage else model
         known = [MetadataCatalog.get(name).get("thing_classes") for name in config.DATASETS.TRAIN[:1]]
@@ -52,7 +52,7 @@ class Detectron2Detector:
         with (
             hooks.evaluating(self.model) as device,
             hooks.replaced(self.filter, "test_score_thresh", hooks.just_under(self.floor)),
-            hooks.reduced_precision([self.model.backbone], self.dtype),
+            hooks.sped_up([self.model.backbone], self.dtype),
             hooks.spying(self.filter, "inference" if self.two_stage else "inference_single_image") as calls,
         ):
             found = self.model([inputs | {"height": image.height, "width": image.width}])[0]["instances"]

@@ -11,7 +11,7 @@ from torchvision.ops import box_convert
 from whymiss.detectors import hooks
 from whymiss.detectors.hooks import array
 from whymiss.detectors.spec import DetectorSpec
-from whymiss.detectors.trace import Trace
+from whymiss.detectors.trace import Trace, unreadable
 from whymiss.errors import InputError
 
 PUBLISHED = "facebook/detr-resnet-50"
@@ -32,7 +32,7 @@ class DetrDetector:
         decoder = self.model.model.decoder
         with (
             hooks.evaluating(self.model) as device,
-            hooks.reduced_precision([self.model.model.backbone], self.dtype),
+            hooks.sped_up([self.model.model.backbone], self.dtype),
             hooks.spying(decoder.layers[0], "forward") as calls,
         ):
             output = self.model(**self.processor(images=image, return_tensors="pt").to(device))
@@ -77,7 +77,7 @@ def adapt(model: Any, spec: DetectorSpec) -> DetrDetector:
     import transformers
 
     if not isinstance(model, transformers.DetrForObjectDetection):
-        raise InputError(f"cannot see inside a {type(model).__name__}: write its traces, or give its predictions")
+        raise unreadable(f"a {type(model).__name__}")
     source = model.name_or_path
     if source and (not Path(source).is_dir() or any(Path(source).glob("*processor_config.json"))):
         return DetrDetector(model, _pretrained("DetrImageProcessor", source, **spec.arguments), spec)

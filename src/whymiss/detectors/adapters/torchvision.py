@@ -18,7 +18,7 @@ from whymiss.detectors import hooks
 from whymiss.detectors.checkpoints import load_into, read_checkpoint
 from whymiss.detectors.hooks import array
 from whymiss.detectors.spec import DetectorSpec
-from whymiss.detectors.trace import Trace
+from whymiss.detectors.trace import Trace, unreadable
 from whymiss.errors import InputError
 
 BACKGROUND = "__background__"
@@ -76,7 +76,7 @@ class TorchvisionDetector:
         with (
             hooks.evaluating(self.model) as device,
             hooks.replaced(self.filter, "score_thresh", hooks.just_under(self.floor)),
-            hooks.reduced_precision(heavy_parts(self.model), self.dtype),
+            hooks.sped_up(heavy_parts(self.model), self.dtype),
             hooks.spying(self.filter, "postprocess_detections") as calls,
         ):
             (output,) = self.model([to_tensor(image).to(device)])
@@ -137,7 +137,7 @@ def _describe_anchors(owner: Any) -> str:
 
 def adapt(model: Any, spec: DetectorSpec) -> TorchvisionDetector:
     if not isinstance(model, FasterRCNN | RetinaNet | SSD):
-        raise InputError(f"cannot see inside a {type(model).__name__}: write its traces, or give its predictions")
+        raise unreadable(f"a {type(model).__name__}")
     return TorchvisionDetector(model, spec)
 
 

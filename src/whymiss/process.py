@@ -1,0 +1,20 @@
+"""Settings that hold for a whole process. Stages and commands make them; the library does not."""
+
+import atexit
+import ctypes
+import gc
+import platform
+
+
+def collect_rarely() -> None:
+    """By default, imports and large label files set off hundreds of idle collections, and leaving sets off more."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
+def reuse_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and faulting it in again takes a third of a big pass's time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        for option in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(option, 2**30)
