@@ -33,7 +33,7 @@ deps: .venv/installed
 bench: .venv/installed
 	"$(BIN)/pip" install --quiet -r benchmarks/requirements.txt
 	"$(BIN)/pip" install --quiet --no-deps tidecv==1.0.1
-	for study in boxes misses crowd scaling; do "$(BIN)/python" -m benchmarks.$$study || exit; done
+	for study in boxes misses detectors classifier crowd pipeline; do "$(BIN)/python" -m benchmarks.$$study || exit; done
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

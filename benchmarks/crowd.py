@@ -1,79 +1,87 @@
-"""Dense features against the published per-patch ResNet-152.
+"""Crowd features against the published loop over patches, and counting. Random weights cost the same."""
 
-Given the folder of a study that has run `mrf_bp`, it also times the MRF and trains the regressor with more seeds.
-"""
-
-import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import numpy as np
-import pandas as pd
-import timm
-import torch
-from PIL import Image
-from sklearn.datasets import load_sample_images
-from torchvision.transforms import functional
-
-from benchmarks.timing import timed
-from whymiss.crowd.backbone import Backbone
-from whymiss.crowd.feature_set import load_features
-from whymiss.crowd.grids import load_predictions
-from whymiss.crowd.mrf import Smoothing, smooth
-from whymiss.crowd.params import FeatureParams, MrfParams, RegressorParams
-from whymiss.crowd.regressor import regress
-from whymiss.crowd.study import study_crowds
-from whymiss.datasets.crowds import load_crowd_set
-from whymiss.files import read_json, read_yaml
-from whymiss.process import reuse_freed_memory
+from benchmarks.timing import call, command, side_by_side
 
 
-def features() -> None:
-    """On a picture of ShanghaiTech A's mean size. Random weights cost the same."""
-    image = Image.fromarray(load_sample_images().images[0]).resize((850, 600))
-    network = timm.create_model("resnet152").eval()
+def _settings(preset):
+    from whymiss.crowd.params import FeatureParams, RegressorParams
+    from whymiss.files import read_yaml
+
+    values = read_yaml(Path(__file__).parent.parent / f"presets/{preset}.yaml")
+    return FeatureParams(**values["features"] | {"pretrained": False}), RegressorParams(**values.get("regressor", {}))
+
+
+def plain_patches(file):
+    import torch
+    from PIL import Image
+    from torchvision.models import resnet152
+    from torchvision.transforms.functional import to_tensor
+
+    network, image = resnet152().eval(), Image.open(file)
 
     @torch.no_grad()
-    def per_patch() -> None:
-        patches = [image.crop((x, y, x + 100, y + 100)) for y in range(0, 550, 50) for x in range(0, 800, 50)]
-        for start in range(0, len(patches), 16):
-            network(
-                torch.stack([functional.to_tensor(patch.resize((224, 224))) for patch in patches[start : start + 16]])
-            )
+    def work():
+        corners = [(x, y) for y in range(0, image.height - 50, 50) for x in range(0, image.width - 50, 50)]
+        patches = [to_tensor(image.crop((x, y, x + 100, y + 100)).resize((224, 224))) for x, y in corners]
+        for batch in torch.stack(patches).split(16):
+            network(batch)
 
-    backbones = {}
-    for preset in ("fast", "crowd-quick"):
-        values = read_yaml(Path(__file__).parent.parent / f"presets/{preset}.yaml")["features"]
-        backbones[preset] = Backbone(FeatureParams(**values | {"pretrained": False}), "cpu")
-        backbones[preset].features(image)
-    published = timed(per_patch)[0]
-    print(f"ResNet-152 on each of 176 patches, float32: {published:.1f} s")
-    for preset, backbone in backbones.items():
-        seconds = np.median([timed(backbone.features, image)[0] for _ in range(9)])
-        print(f"{preset}, {backbone.dtype}: {seconds:.3f} s, or 1/{published / seconds:.0f}")
+    return work
 
 
-def study(folder: Path, seeds: int) -> None:
-    params = read_yaml(folder / "params.yaml")
-    grids = [one.grid for one in load_predictions(folder / "results/crowd_regressor/grids.json")[0] if one.test]
-    published = Smoothing(data_weight=1, data_cap=200, smooth_cap=105)
-    times = [timed(lambda: [smooth(grid, published) for grid in grids])[0] for _ in range(4)]
-    print(f"MRF on {len(grids)} grids, {sum(grid.counts.size for grid in grids):,} nodes: {np.median(times[1:]):.3f} s")
+def features(preset, file):
+    """The result is the operations that it takes."""
+    from PIL import Image
 
-    data, crowds = load_features(folder / "results/crowd_features"), load_crowd_set(folder / "data/prepared/crowds")
-    rows = [read_json(folder / "metrics/crowd.json")]
-    for step in range(1, seeds):
-        regression = regress(
-            data, RegressorParams(**params["regressor"] | {"seed": params["regressor"]["seed"] + step})
-        )
-        rows.append(
-            study_crowds(crowds, regression.predictions, regression.baseline_mae, MrfParams(**params["mrf"])).metrics()
-        )
-    table = pd.DataFrame(rows)[["mae", "rmse", "mae_before_mrf", "grid_mae", "grid_mae_before_mrf"]]
-    print(pd.concat([table, table.agg(["mean", "std"])]).round(2).to_string())
+    from benchmarks.arithmetic import operations
+    from whymiss.crowd.backbone import Backbone
+    from whymiss.process import reuse_freed_memory
+
+    reuse_freed_memory()
+    backbone, image = Backbone(_settings(preset)[0], "cpu"), Image.open(file)
+    count = operations(backbone.features, image)
+    return lambda: (backbone.features(image), count)[1]
 
 
-reuse_freed_memory()
-if len(sys.argv) > 1:
-    study(Path(sys.argv[1]), seeds=int(sys.argv[2]) if len(sys.argv) > 2 else 3)
-else:
-    features()
+def counting(file, model):
+    from whymiss import count_crowd
+
+    count_crowd(file, model)
+    return lambda: count_crowd(file, model).count
+
+
+def write_model(path: Path) -> None:
+    from types import SimpleNamespace
+
+    import numpy as np
+
+    from whymiss.crowd.backbone import Backbone
+    from whymiss.crowd.head import Head
+    from whymiss.crowd.model import save_model
+
+    params, regressor = _settings("fast")
+    data = SimpleNamespace(backbone=Backbone(params, "cpu").state, params=params, cells=[np.ones(1)], data="nothing")
+    save_model(data, [Head(2048, regressor, dense=True) for _ in range(regressor.members)], regressor, path)
+
+
+def main(folder: Path) -> None:
+    from benchmarks.arithmetic import share
+    from benchmarks.generated import write_photographs
+
+    (file,) = write_photographs(folder / "usual", 1, (850, 600))  # the mean size in ShanghaiTech A
+    ours = {preset: call(features, preset, file) for preset in ("paper", "fast", "crowd-quick")}
+    runs = side_by_side("Features of one picture", ours, {"a plain loop": call(plain_patches, file)}, rounds=1)
+    for preset in ours:
+        print(f"  {preset} reaches {share(runs[preset].result, runs[preset].inside, _settings(preset)[0].precision)}")
+    write_model(model := folder / "model.safetensors")
+    for each in (file, *write_photographs(folder / "large", 1, (6000, 4000))):
+        ours = {"whymiss count": command("count", each, "--model", model), "count_crowd": call(counting, each, model)}
+        side_by_side(f"Counting a {each.parent.name} picture, by `fast`", ours, {}, rounds=1)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        main(Path(scratch))

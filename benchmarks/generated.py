@@ -1,10 +1,15 @@
-"""Labels and detections with COCO's proportions."""
+"""Labels, pictures and traces with COCO's proportions."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import msgspec
 import numpy as np
+from PIL import Image
+from sklearn.datasets import load_sample_images
 
+from whymiss import Trace, write_trace
+from whymiss.boxes.maths import corners
 from whymiss.datasets.names import COCO80
 
 
@@ -31,3 +36,34 @@ def write_labels(path: Path, images: int, boxes: int, points: int) -> list[dict]
     }
     path.write_bytes(msgspec.json.encode(content))
     return annotations
+
+
+def write_photographs(folder: Path, count: int, size: tuple[int, int] = (640, 480)) -> list[Path]:
+    """Different parts of scikit-learn's two photographs, named as in `write_labels`."""
+    rng, photographs = np.random.default_rng(0), [Image.fromarray(pixels) for pixels in load_sample_images().images]
+    folder.mkdir(parents=True)
+    files = [folder / f"{image:012}.jpg" for image in range(count)]
+    for image, file in enumerate(files):
+        left, top = rng.integers(100, size=2).tolist()
+        photographs[image % 2].resize(size, box=(left, top, left + 540, top + 327)).save(file, quality=92)
+    return files
+
+
+def write_traces(folder: Path, annotations: list[dict], images: int) -> None:
+    """Ten boxes around each object and thirty strays, of which the best hundred over the floor are detections."""
+    rng, by_image = np.random.default_rng(0), defaultdict(list)
+    for entry in annotations:
+        by_image[entry["image_id"]].append([*entry["bbox"], entry["category_id"] - 1])
+    for image in range(images):
+        strays = np.column_stack([rng.uniform(5, 300, (30, 4)), rng.integers(80, size=30)])
+        seeds = np.vstack([np.reshape(by_image[image], (-1, 5)).repeat(10, axis=0), strays])
+        boxes = corners(seeds[:, :4] + np.tile(seeds[:, 2:4], 2) * rng.uniform(-0.35, 0.35, (len(seeds), 4))).astype(
+            "f4"
+        )
+        classes = np.where(rng.random(len(seeds)) < 0.8, seeds[:, 4], rng.integers(80, size=len(seeds))).astype(int)
+        best, scores = (0.03 + 0.97 * rng.random(len(seeds)) ** 4).astype("f4"), np.zeros((len(seeds), 80), "f4")
+        scores[np.arange(len(seeds)), classes] = best
+        kept = np.argsort(-best)[: min(100, (best >= 0.05).sum())]
+        found = {"detection_boxes": boxes[kept], "detection_scores": best[kept], "detection_classes": classes[kept]}
+        write_trace(Trace(proposals=boxes[::2], boxes=boxes, scores=scores, **found), folder / f"{image:012}.npz")
+    (folder / "classes.txt").write_text("\n".join(COCO80))

@@ -6,7 +6,9 @@ from whymiss.classifier.params import GradcamParams
 from whymiss.classifier.split import load_split
 from whymiss.datasets.classes import load_class_set
 from whymiss.output import Output, read_csv
+from whymiss.process import reuse_freed_memory
 
+reuse_freed_memory()
 results, metrics = RESULTS / "gradcam", METRICS / "gradcam.json"
 with stage(results, metrics), Output(results) as out:
     settings = params("gradcam", GradcamParams)

@@ -48,7 +48,7 @@ def test_a_map_shows_the_evidence_and_removing_it_matters():
     red, blue = (class_maps(colour_detector(), pixels, np.full(8, label), "gradcam").heat[:, -1] for label in (0, 1))
     np.testing.assert_allclose(red, pixels[..., 0] / 255, atol=1e-4)
     assert not blue.any()
-    drops = deletion_drops(colour_detector(), pixels, red, 0)
+    (drops,) = deletion_drops(colour_detector(), pixels, red[:, None], 0)
     assert drops["hottest"] == pytest.approx(1 / (1 + np.exp(-6.25)) - 0.5, abs=1e-4)
     assert max(drops["random"], drops["moved"]) < 0.1
 

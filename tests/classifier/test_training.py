@@ -11,8 +11,10 @@ from whymiss.classifier.evaluate import evaluate
 from whymiss.classifier.model import resnet18
 from whymiss.classifier.optimisers import make_optimisers, orthogonalised
 from whymiss.classifier.params import SplitParams, TrainParams
+from whymiss.classifier.small_maps import SmallMapConv2d
 from whymiss.classifier.split import split_pictures
 from whymiss.datasets.classes import ClassSet
+from whymiss.devices import autocast
 from whymiss.files import read_yaml
 
 PAPER = TrainParams(**read_yaml(ROOT / "presets/paper.yaml")["train"])
@@ -51,6 +53,28 @@ def test_the_imagenet_stem_gives_timms_resnet18():
     )
     ours.load_state_dict(theirs.state_dict())
     torch.testing.assert_close(ours(images), theirs(images), atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.02)])
+@pytest.mark.parametrize(("kernel", "stride"), [(3, 1), (3, 2), (1, 2)])
+@pytest.mark.parametrize("side", [1, 2, 3, 4, 5])
+def test_small_maps_convolve_as_torch_does(side, kernel, stride, dtype, tolerance):
+    torch.manual_seed(0)
+    layer, maps = SmallMapConv2d(3, 5, kernel, stride, kernel // 2, bias=False), torch.randn(32, 3, side, side)
+    expected = functional.conv2d(maps.requires_grad_(), layer.weight, None, stride, kernel // 2)
+    with autocast(maps.device, dtype):
+        found = layer(maps.to(dtype)).float()
+    pull = torch.randn_like(expected)
+    ours, theirs = ((each, *torch.autograd.grad(each, (maps, layer.weight), pull)) for each in (found, expected))
+    for one, other in zip(ours, theirs, strict=True):
+        torch.testing.assert_close(one, other, rtol=0, atol=tolerance * other.abs().max().item())
+
+
+def test_the_second_view_is_of_the_mirrored_pictures():
+    data, is_val = class_set([0, 1] * 6), np.arange(12) < 4
+    classifier, _, views = train.train_classifier(data, is_val, TrainParams(width=4, epochs=1), "cpu")
+    expected = [classifier.network(classifier.inputs(each)) for each in (data.pixels[:4], data.pixels[:4, :, ::-1])]
+    torch.testing.assert_close(views, torch.stack(expected))
 
 
 def test_augmentation_equals_a_reflected_crop_and_a_square_hole():
@@ -135,6 +159,10 @@ def test_saved_state_serves_only_the_same_job(monkeypatch, capsys, changed):
 
 def test_mistakes_and_top_five():
     logits = torch.tensor([[5.0, 4, 3, 2, 1, 0], [9, 4, 3, 2, 1, 0], [5, 4, 3, 2, 1, 0]])
-    evaluation = evaluate(class_set([0, 4, 5, 1]), np.array([True, True, True, False]), logits, [])
+    data, is_val = class_set([0, 4, 5, 1]), np.array([True, True, True, False])
+    assert evaluate(data, is_val, logits[None], []).with_flips is None
+    mirrored = torch.tensor([[0.0, 0, 0, 0, 0, 0], [0, 0, 0, 0, 9, 0], [0, 0, 0, 0, 0, 4]])
+    evaluation = evaluate(data, is_val, torch.stack([logits, mirrored]), [])
+    assert evaluation.with_flips == pytest.approx(2 / 3)
     assert evaluation.top5 == pytest.approx(2 / 3)
     assert evaluation.mistakes[["row", "class", "predicted"]].to_numpy().tolist() == [[1, "4", "0"], [2, "5", "0"]]

@@ -48,7 +48,7 @@ def class_maps(classifier: Classifier, pixels: np.ndarray, classes: np.ndarray, 
             parts.append(cam(classifier.inputs(pixels[batch]).requires_grad_(), targets))
     finally:
         cam.activations_and_grads.release()
-    return Maps(names, np.nan_to_num(np.concatenate(parts)))
+    return Maps(names, np.nan_to_num(np.concatenate(parts), copy=False))
 
 
 @torch.no_grad()
@@ -63,20 +63,25 @@ def confidences(classifier: Classifier, pixels: np.ndarray, kept: np.ndarray | N
     return np.concatenate(parts)
 
 
-def deletion_drops(classifier: Classifier, pixels: np.ndarray, heat: np.ndarray, seed: int) -> dict[str, float]:
-    """The mean fall in the predicted class's confidence when a fifth of the pixels go: the hottest, or random ones.
+def deletion_drops(classifier: Classifier, pixels: np.ndarray, heat: np.ndarray, seed: int) -> list[dict[str, float]]:
+    """By layer, the mean fall in the predicted class's confidence when a fifth of the pixels go: hot or random ones.
 
     Scattered pixels hurt a network just by being noise, so the same hot shape is also tried at a random place.
     """
-    rng, (count, side, _) = np.random.default_rng(seed), heat.shape
-
-    def without_top(values: np.ndarray) -> np.ndarray:
-        ranks = values.reshape(count, -1).argsort(axis=1, kind="stable").argsort(axis=1)
-        return (ranks < (1 - REMOVED) * side**2).reshape(heat.shape)
-
-    hottest = without_top(heat + 1e-9 * rng.random(heat.shape))
-    moved = np.stack([np.roll(kept, rng.integers(side, size=2), axis=(0, 1)) for kept in hottest])
+    rng, (count, _, side, _) = np.random.default_rng(seed), heat.shape
     before = confidences(classifier, pixels)
     own = np.arange(count), before.argmax(axis=1)
-    masks = {"hottest": hottest, "random": without_top(rng.random(heat.shape)), "moved": moved}
-    return {name: float((before - confidences(classifier, pixels, kept))[own].mean()) for name, kept in masks.items()}
+
+    def without_top(values: np.ndarray) -> np.ndarray:
+        return values <= np.quantile(values, 1 - REMOVED, axis=(1, 2), keepdims=True, method="lower")
+
+    def drop(kept: np.ndarray) -> float:
+        return float((before - confidences(classifier, pixels, kept))[own].mean())
+
+    noise, steps = rng.random((count, side, side)), rng.integers(side, size=(count, 2))
+    scattered, rows = drop(without_top(noise)), []
+    for layer in heat.swapaxes(0, 1):
+        hottest = without_top(layer + 1e-9 * noise)
+        moved = np.stack([np.roll(kept, step, axis=(0, 1)) for kept, step in zip(hottest, steps, strict=True)])
+        rows.append({"hottest": drop(hottest), "random": scattered, "moved": drop(moved)})
+    return rows

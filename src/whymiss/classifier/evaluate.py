@@ -18,10 +18,13 @@ class Evaluation:
     log: pd.DataFrame
     predictions: pd.DataFrame  # a row per validation picture
     top5: float
+    with_flips: float | None  # the accuracy when each picture is also seen in a mirror
 
     def metrics(self) -> dict[str, Any]:
         last = self.log.iloc[-1]
         accuracies = {"train_accuracy": last.train_accuracy, "val_accuracy": last.val_accuracy, "val_top5": self.top5}
+        if self.with_flips is not None:
+            accuracies["val_accuracy_with_flips"] = self.with_flips
         return {"data": self.data, **accuracies, "mistakes": len(self.mistakes)}
 
     @property
@@ -30,8 +33,9 @@ class Evaluation:
         return wrong.sort_values("confidence", ascending=False, kind="stable")
 
 
-def evaluate(data: ClassSet, is_val: np.ndarray, logits: torch.Tensor, log: list[dict[str, float]]) -> Evaluation:
-    rows = np.flatnonzero(is_val)
+def evaluate(data: ClassSet, is_val: np.ndarray, views: torch.Tensor, log: list[dict[str, float]]) -> Evaluation:
+    """`views` are the logits that `train_classifier` returns."""
+    rows, logits = np.flatnonzero(is_val), views[0]
     truth, chances, names = data.labels[rows], logits.softmax(dim=1).double().numpy(), np.array(data.classes, object)
     of_truth = chances[np.arange(len(rows)), truth]
     predictions = {
@@ -43,7 +47,8 @@ def evaluate(data: ClassSet, is_val: np.ndarray, logits: torch.Tensor, log: list
         "true_class_confidence": of_truth.round(4),
     }
     top5 = (logits.topk(min(5, len(names))).indices.numpy() == truth[:, None]).any(axis=1).mean()
-    return Evaluation(data.name, pd.DataFrame(log), pd.DataFrame(predictions), float(top5))
+    with_flips = float((views.mean(dim=0).argmax(dim=1).numpy() == truth).mean()) if len(views) > 1 else None
+    return Evaluation(data.name, pd.DataFrame(log), pd.DataFrame(predictions), float(top5), with_flips)
 
 
 def write_evaluation(evaluation: Evaluation, settings: dict[str, Any], out: Output) -> None:
@@ -55,6 +60,8 @@ def write_evaluation(evaluation: Evaluation, settings: dict[str, Any], out: Outp
         f"validation pictures, and has the class in its top five on {evaluation.top5:.1%}.",
         *(f"It most often takes “{true}” for “{taken}” ({count:,} times)." for true, taken, count in pairs.values[:1]),
     ]
+    if evaluation.with_flips is not None:
+        findings[0] += f" Shown each picture in a mirror too, it is right on {evaluation.with_flips:.1%}."
     out.begin("Classifier", evaluation.data, findings, settings)
     right = (predictions["class"] == predictions.predicted).groupby(predictions["class"])
     by_class = right.agg(pictures="size", accuracy="mean").sort_values("accuracy", kind="stable").reset_index()

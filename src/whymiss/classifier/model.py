@@ -10,7 +10,8 @@ import torch
 from torch import nn
 from torchvision.models.resnet import BasicBlock
 
-from whymiss.devices import normalised
+from whymiss.classifier.small_maps import SmallMapConv2d
+from whymiss.devices import normalised, sent
 from whymiss.weights import load_tensors, save_tensors
 
 VERSION = 1
@@ -24,6 +25,19 @@ _STEMS = {
 }
 
 
+def _block(inputs: int, stride: int) -> BasicBlock:
+    """A block that halves the map doubles the channels."""
+    outputs = inputs * stride
+    block = BasicBlock(inputs, outputs, stride)
+    block.conv1 = SmallMapConv2d(inputs, outputs, 3, stride, 1, bias=False)
+    block.conv2 = SmallMapConv2d(outputs, outputs, 3, 1, 1, bias=False)
+    if stride > 1:
+        block.downsample = nn.Sequential(
+            SmallMapConv2d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs)
+        )
+    return block
+
+
 def resnet18(classes: int, stem: str = "paper", width: int = 64) -> nn.Sequential:
     """The parts are named as in torchvision and timm, whose weights fit the `imagenet` stem."""
     (kernel, stride, padding), pool = _STEMS[stem]
@@ -32,10 +46,9 @@ def resnet18(classes: int, stem: str = "paper", width: int = 64) -> nn.Sequentia
         parts["maxpool"] = pool
     parts.update(bn1=nn.BatchNorm2d(width), relu=nn.ReLU(inplace=True))
     parts.setdefault("maxpool", pool)
-    parts["layer1"] = nn.Sequential(BasicBlock(width, width), BasicBlock(width, width))
+    parts["layer1"] = nn.Sequential(_block(width, 1), _block(width, 1))
     for name in LAYERS[1:]:
-        shortcut = nn.Sequential(nn.Conv2d(width, 2 * width, 1, 2, bias=False), nn.BatchNorm2d(2 * width))
-        parts[name] = nn.Sequential(BasicBlock(width, 2 * width, 2, shortcut), BasicBlock(2 * width, 2 * width))
+        parts[name] = nn.Sequential(_block(width, 2), _block(2 * width, 1))
         width *= 2
     parts.update(avgpool=nn.AdaptiveAvgPool2d(1), flatten=nn.Flatten(), fc=nn.Linear(width, classes))
     return nn.Sequential(parts).to(memory_format=torch.channels_last)
@@ -58,7 +71,9 @@ class Classifier:
 
     def inputs(self, pixels: np.ndarray) -> torch.Tensor:
         """From uint8 [N, side, side, 3]."""
-        return normalised(torch.tensor(pixels, device=self.device), self.mean, self.std)
+        return normalised(
+            sent(torch.from_numpy(np.require(pixels, requirements="CW")), self.device), self.mean, self.std
+        )
 
 
 def save_classifier(classifier: Classifier, stem: str, path: Path) -> None:

@@ -34,6 +34,11 @@ class TrainParams(Settings):
     precision: Precision = "float32"
     seed: Seed = 0
 
+    def scale_by_epoch(self) -> list[float]:
+        """The scales take equal turns, and the last epoch always has the last."""
+        turns = [epoch * len(self.scales) // self.epochs for epoch in range(self.epochs - 1)]
+        return [self.scales[turn] for turn in (*turns, -1)]
+
     @model_validator(mode="after")
     def _fits_pretrained(self) -> Self:
         if self.pretrained and (self.stem, self.width, self.optimiser) != ("imagenet", 64, "sgd"):

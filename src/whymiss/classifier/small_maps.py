@@ -32,12 +32,13 @@ class SmallMapConv2d(nn.Conv2d):
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
         count, _, side, width = maps.shape
         (kernel, _), (stride, _) = self.kernel_size, self.stride
+        largest = 2 * stride if maps.dtype == torch.bfloat16 else 2
         # With few pictures, laying out the weights would cost more than it saves.
-        if not maps.is_cpu or side != width or side > max(3, 2 * stride) or count < 32:
+        if not maps.is_cpu or side != width or side > largest or count < 32:
             return super().forward(maps)
         under, over = _reach(side, kernel, stride, self.padding[0])
         weight = self.weight.to(maps.dtype)
-        if side <= kernel:
+        if side <= 2:
             outputs = maps.permute(0, 2, 3, 1).flatten(1) @ _picked(weight, over).T
             outputs = outputs.view(count, len(weight), -1).mT.contiguous()
         else:

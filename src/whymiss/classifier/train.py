@@ -11,7 +11,7 @@ from whymiss.classifier.model import Classifier, resnet18
 from whymiss.classifier.optimisers import make_optimisers
 from whymiss.classifier.params import TrainParams
 from whymiss.datasets.classes import ClassSet
-from whymiss.devices import IMAGENET_MEAN, IMAGENET_STD, autocast, pick_device, pick_dtype
+from whymiss.devices import IMAGENET_MEAN, IMAGENET_STD, autocast, pick_device, pick_dtype, sent
 from whymiss.errors import InputError
 from whymiss.files import code_key, key_of
 from whymiss.progress import progress, say
@@ -19,12 +19,12 @@ from whymiss.resume import epochs
 from whymiss.team import ALONE, Team
 from whymiss.weights import timm_model
 
-_CODE = [f"classifier.{name}" for name in ("train", "model", "augment", "optimisers")]
+_CODE = [f"classifier.{name}" for name in ("train", "model", "small_maps", "augment", "optimisers")]
 
 
 @torch.no_grad()
 def predict(
-    classifier: Classifier, pixels: np.ndarray, rows: np.ndarray, dtype: torch.dtype, team: Team
+    classifier: Classifier, pixels: np.ndarray, rows: np.ndarray, dtype: torch.dtype, team: Team, mirror: bool = False
 ) -> torch.Tensor:
     """Logits [len(rows), classes]."""
     network = classifier.network.eval()
@@ -34,8 +34,9 @@ def predict(
         buffer.copy_(value)
     own = np.array_split(rows, team.size)[team.rank]
     batches = np.array_split(own, 1 + len(own) * classifier.side**2 // 2**19)
+    inputs = (classifier.inputs(pixels[batch]) for batch in batches)
     with autocast(classifier.device, dtype):
-        logits = torch.cat([network(classifier.inputs(pixels[batch])).float().cpu() for batch in batches])
+        logits = torch.cat([network(images.flip(3) if mirror else images) for images in inputs]).float().cpu()
     return torch.cat(team.gather(logits))
 
 
@@ -58,7 +59,10 @@ def _untrained(data: ClassSet, rows: np.ndarray, params: TrainParams, device: to
 def train_classifier(
     data: ClassSet, is_val: np.ndarray, params: TrainParams, device: str = "auto", team: Team = ALONE
 ) -> tuple[Classifier, list[dict[str, float]], torch.Tensor]:
-    """The classifier after the last epoch, a row of the log for each epoch, and the validation logits."""
+    """The classifier after the last epoch, a row of the log for each epoch, and the validation logits.
+
+    Those are [views, pictures, classes]: of the pictures as they are, and if training flipped them, in a mirror.
+    """
     place = pick_device(device)
     dtype = pick_dtype(params.precision, place)
     train, val = np.flatnonzero(~is_val), np.flatnonzero(is_val)
@@ -69,8 +73,7 @@ def train_classifier(
         raise InputError(f"train.batch_size: each of {team.size} processes needs two training pictures a step")
     parallel = team.parallel(network)
     optimisers, schedules = make_optimisers(network, params, steps * params.epochs, dtype)
-    scales = [params.scales[epoch * len(params.scales) // params.epochs] for epoch in range(params.epochs - 1)]
-    scales.append(params.scales[-1])
+    scales = params.scale_by_epoch()
     first_flips = torch.rand(len(labels)) < 0.5
     watched = np.sort(np.random.default_rng(0).permutation(val)[: params.watched_images])
 
@@ -91,7 +94,7 @@ def train_classifier(
                 images = augment(
                     classifier.inputs(data.pixels[rows]), flips[rows], params.shift, params.cutout, scales[epoch]
                 )
-                truth = labels[rows].to(place)
+                truth = sent(labels[rows], place)
                 with autocast(place, dtype):
                     outputs = parallel(images).float()
                 loss = cross_entropy(outputs, truth, label_smoothing=params.label_smoothing)
@@ -108,7 +111,10 @@ def train_classifier(
             logits = predict(classifier, data.pixels, shown, dtype, team)
             means = torch.stack(team.gather(totals.cpu())).sum(dim=0) / len(train)
             log.append(_log_row(epoch + 1, means, logits, labels[shown]))
-    return classifier, log, predict(classifier, data.pixels, val, dtype, team) if logits is None else logits
+    views = [predict(classifier, data.pixels, val, dtype, team) if logits is None else logits]
+    if params.flip:
+        views.append(predict(classifier, data.pixels, val, dtype, team, mirror=True))
+    return classifier, log, torch.stack(views)
 
 
 def _log_row(epoch: int, train: torch.Tensor, logits: torch.Tensor, truth: torch.Tensor) -> dict[str, float]:

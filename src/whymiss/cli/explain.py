@@ -23,7 +23,9 @@ def run(
     from whymiss.classifier.explain import explain_pictures, open_classifier
     from whymiss.images import images_in
     from whymiss.output import Output
+    from whymiss.process import reuse_freed_memory
 
+    reuse_freed_memory()
     files = images_in(images, but=out and out / "maps")
     classifier = open_classifier(model, device)
     with Output(out) as output:

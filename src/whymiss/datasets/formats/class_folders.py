@@ -1,9 +1,11 @@
 """Tiny ImageNet's layout, and any folder with one sub-folder per class."""
 
 from collections import Counter
-from pathlib import Path, PurePosixPath
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from whymiss.datasets.classes import ClassSet
 from whymiss.errors import InputError, listing
@@ -11,13 +13,14 @@ from whymiss.files import files_under, key_of, read_text
 from whymiss.images import is_image, load_image, square
 from whymiss.progress import track, warn
 
+MANY = 4000  # pictures, from which it pays to start a process for each core
 _IS_VAL = {"train": False, "training": False, "val": True, "valid": True, "validation": True, "test": True}
 Entry = tuple[str, str, bool]  # file, class, whether it is for validation
 
 
 def read_class_folders(root: Path, name: str, side: int) -> ClassSet:
     files = files_under(root) if root.is_dir() else []
-    if marker := next((file for file in files if PurePosixPath(file).name == "wnids.txt"), None):
+    if marker := next((file for file in files if file.rpartition("/")[2] == "wnids.txt"), None):
         home = marker.removesuffix("wnids.txt")
         root, files = root / home, [file.removeprefix(home) for file in files if file.startswith(home)]
         entries, readable = _tiny_imagenet(root, files)
@@ -29,12 +32,19 @@ def read_class_folders(root: Path, name: str, side: int) -> ClassSet:
 
     pixels = np.empty((len(entries), side, side, 3), np.uint8)
     kept: list[Entry] = []
-    unreadable = []
-    for entry in track(entries, "Decoding pictures", len(entries)):
-        try:
-            pixels[len(kept)] = square(load_image(root / entry[0]), side)
+    unreadable, digests = [], []
+    decoded = Parallel(-1 if len(entries) > MANY else 1, return_as="generator")(
+        delayed(_decoded)(root.absolute(), [file for file, _, _ in entries[start : start + 256]], side)
+        for start in range(0, len(entries), 256)
+    )
+    for entry, found in zip(
+        entries, track(chain.from_iterable(decoded), "Decoding pictures", len(entries)), strict=True
+    ):
+        if found:
+            pixels[len(kept)] = found[0]
             kept.append(entry)
-        except InputError:
+            digests.append(found[1])
+        else:
             unreadable.append(entry[0])
     if unreadable:
         warn(f"left out {len(unreadable):,} unreadable pictures: {listing(unreadable, 20)}")
@@ -49,8 +59,20 @@ def read_class_folders(root: Path, name: str, side: int) -> ClassSet:
         classes=[word if uses[word] == 1 else f"{word} ({id_})" for word, id_ in zip(words, folders, strict=True)],
         files=[file for file, _, _ in kept],
         official_val=np.array([is_val for _, _, is_val in kept]),
-        identity=np.unique([key_of(picture.tobytes()) for picture in pixels], return_inverse=True)[1],
+        identity=np.unique(digests, return_inverse=True)[1],
     )
+
+
+def _decoded(root: Path, files: list[str], side: int) -> list[tuple[np.ndarray, str] | None]:
+    """The pixels of each file and their digest, or None if it is unreadable."""
+    found: list[tuple[np.ndarray, str] | None] = []
+    for file in files:
+        try:
+            pixels = square(load_image(root / file), side)
+            found.append((pixels, key_of(pixels.tobytes())))
+        except InputError:
+            found.append(None)
+    return found
 
 
 def _tab_pairs(path: Path) -> dict[str, str]:

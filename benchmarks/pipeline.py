@@ -1,7 +1,8 @@
-"""Each stage on generated data of the sample's size and of ten times that, with one epoch of training."""
+"""The sample through DVC; then each stage at the sample's size and ten times that, with one epoch of training."""
 
 import os
 import shutil
+import subprocess
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,6 +47,17 @@ def stages(folder: Path, times: int) -> pd.DataFrame:
     return pd.DataFrame(runs, index=["seconds", "MB"]).T
 
 
+def through_dvc(folder: Path) -> None:
+    """In a clean clone of the last commit."""
+    subprocess.run(["git", "clone", "--quiet", ROOT, folder / "clone"], check=True)
+    who = {f"GIT_{role}_{part}": "bench@localhost" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+    with chdir(folder / "clone"):
+        for line in ("repro --force --no-run-cache", "repro", *(f"exp run -S anchors.k={k}" for k in (6, 7, 4))):
+            print(f"dvc {line}: {python('-m', 'dvc', *line.split(), WHYMISS_CACHE=str(folder / 'cache'), **who)}")
+
+
+with TemporaryDirectory() as name:
+    through_dvc(Path(name))
 tables = {}
 for size in (1, 10):
     with TemporaryDirectory() as name:
