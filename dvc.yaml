@@ -14,6 +14,7 @@ stages:
       - src/whymiss/errors.py
       - src/whymiss/files.py
       - src/whymiss/images.py
+      - src/whymiss/process.py
       - src/whymiss/progress.py
       - src/whymiss/settings.py
       - src/whymiss/datasets/__init__.py
@@ -40,6 +41,7 @@ stages:
       - src/whymiss/__init__.py
       - src/whymiss/errors.py
       - src/whymiss/files.py
+      - src/whymiss/process.py
       - src/whymiss/progress.py
       - src/whymiss/settings.py
       - src/whymiss/classifier/__init__.py
@@ -75,8 +77,8 @@ stages:
       - src/whymiss/devices.py
       - src/whymiss/errors.py
       - src/whymiss/files.py
-      - src/whymiss/memory.py
       - src/whymiss/output.py
+      - src/whymiss/process.py
       - src/whymiss/progress.py
       - src/whymiss/resume.py
       - src/whymiss/section.py
@@ -89,6 +91,7 @@ stages:
       - src/whymiss/classifier/model.py
       - src/whymiss/classifier/optimisers.py
       - src/whymiss/classifier/params.py
+      - src/whymiss/classifier/small_maps.py
       - src/whymiss/classifier/split.py
       - src/whymiss/classifier/train.py
       - src/whymiss/datasets/__init__.py
@@ -113,6 +116,7 @@ stages:
       - src/whymiss/files.py
       - src/whymiss/images.py
       - src/whymiss/output.py
+      - src/whymiss/process.py
       - src/whymiss/progress.py
       - src/whymiss/section.py
       - src/whymiss/settings.py
@@ -122,6 +126,7 @@ stages:
       - src/whymiss/classifier/explain.py
       - src/whymiss/classifier/model.py
       - src/whymiss/classifier/params.py
+      - src/whymiss/classifier/small_maps.py
       - src/whymiss/classifier/split.py
       - src/whymiss/datasets/__init__.py
       - src/whymiss/datasets/classes.py
@@ -141,6 +146,7 @@ stages:
       - src/whymiss/errors.py
       - src/whymiss/files.py
       - src/whymiss/images.py
+      - src/whymiss/process.py
       - src/whymiss/progress.py
       - src/whymiss/settings.py
       - src/whymiss/datasets/__init__.py
@@ -182,6 +188,7 @@ stages:
       - src/whymiss/errors.py
       - src/whymiss/files.py
       - src/whymiss/output.py
+      - src/whymiss/process.py
       - src/whymiss/progress.py
       - src/whymiss/section.py
       - src/whymiss/settings.py
@@ -219,6 +226,7 @@ stages:
       - src/whymiss/errors.py
       - src/whymiss/files.py
       - src/whymiss/output.py
+      - src/whymiss/process.py
       - src/whymiss/progress.py
       - src/whymiss/section.py
       - src/whymiss/settings.py
@@ -257,7 +265,7 @@ stages:
         - src/whymiss/errors.py
         - src/whymiss/files.py
         - src/whymiss/images.py
-        - src/whymiss/memory.py
+        - src/whymiss/process.py
         - src/whymiss/progress.py
         - src/whymiss/resume.py
         - src/whymiss/settings.py
@@ -309,7 +317,7 @@ stages:
         - src/whymiss/errors.py
         - src/whymiss/files.py
         - src/whymiss/images.py
-        - src/whymiss/memory.py
+        - src/whymiss/process.py
         - src/whymiss/progress.py
         - src/whymiss/settings.py
         - src/whymiss/team.py
@@ -379,6 +387,7 @@ stages:
       - src/whymiss/files.py
       - src/whymiss/images.py
       - src/whymiss/output.py
+      - src/whymiss/process.py
       - src/whymiss/progress.py
       - src/whymiss/section.py
       - src/whymiss/settings.py
@@ -429,6 +438,7 @@ stages:
       - src/whymiss/errors.py
       - src/whymiss/files.py
       - src/whymiss/images.py
+      - src/whymiss/process.py
       - src/whymiss/progress.py
       - src/whymiss/settings.py
       - src/whymiss/datasets/__init__.py
@@ -460,7 +470,7 @@ stages:
       - src/whymiss/errors.py
       - src/whymiss/files.py
       - src/whymiss/images.py
-      - src/whymiss/memory.py
+      - src/whymiss/process.py
       - src/whymiss/progress.py
       - src/whymiss/settings.py
       - src/whymiss/team.py
@@ -487,7 +497,7 @@ stages:
       - src/whymiss/devices.py
       - src/whymiss/errors.py
       - src/whymiss/files.py
-      - src/whymiss/memory.py
+      - src/whymiss/process.py
       - src/whymiss/progress.py
       - src/whymiss/settings.py
       - src/whymiss/weights.py
@@ -531,6 +541,7 @@ stages:
       - src/whymiss/files.py
       - src/whymiss/images.py
       - src/whymiss/output.py
+      - src/whymiss/process.py
       - src/whymiss/progress.py
       - src/whymiss/section.py
       - src/whymiss/settings.py
@@ -572,6 +583,7 @@ stages:
       - src/whymiss/__init__.py
       - src/whymiss/errors.py
       - src/whymiss/files.py
+      - src/whymiss/process.py
       - src/whymiss/progress.py
       - src/whymiss/section.py
       - src/whymiss/settings.py

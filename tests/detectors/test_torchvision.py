@@ -2,6 +2,7 @@ import argparse
 import pickle
 import shutil
 import sys
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from whymiss.datasets.names import COCO80, COCO91
 from whymiss.detectors.checkpoints import read_checkpoint
 from whymiss.detectors.load import adapt_model, load_detector
 from whymiss.detectors.spec import DetectorSpec
+from whymiss.misses.running import RunningDetector
 
 CLASSES = ["zero", "three", "four", "seven"]
 SMALL = {"min_size": 96, "max_size": 128}
@@ -48,7 +50,8 @@ def lively(name, outputs=5):
 def test_the_trace_holds_the_untouched_models_own_detections(scenes, name):
     model, image = lively(name), Image.open(scenes / "val/sample_0008.jpg").resize((250, 170))
     with torch.no_grad():
-        (own,) = model([to_tensor(image)])
+        # Random weights magnify the rounding by which the two layouts differ.
+        (own,) = deepcopy(model).to(memory_format=torch.channels_last)([to_tensor(image)])
     before = {key: dict(vars(module)) for key, module in model.train().named_modules()}
     detector = adapt_model(model, DetectorSpec(name, classes=CLASSES))
     trace = detector.trace(image)
@@ -60,6 +63,30 @@ def test_the_trace_holds_the_untouched_models_own_detections(scenes, name):
     assert trace.proposals.shape == trace.boxes.shape
     if trace.background is not None:
         np.testing.assert_allclose(trace.background + trace.scores.sum(axis=1), 1, atol=1e-5)
+
+
+def test_a_users_own_layer_keeps_the_layout_that_it_was_written_for(scenes):
+    class Viewing(torch.nn.Module):
+        def forward(self, maps):
+            return maps.view(len(maps), -1).view(maps.shape)
+
+    model, image = lively(RCNN), Image.open(scenes / "val/sample_0008.jpg")
+    model.backbone.body["0"].append(Viewing())
+    with torch.no_grad():
+        (own,) = model([to_tensor(image)])
+    trace = adapt_model(model, DetectorSpec(RCNN, classes=CLASSES)).trace(image)
+    assert_trace_explains(trace, own["boxes"], own["scores"], own["labels"] - 1, image)
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_bfloat16_is_never_emulated(scenes, monkeypatch, capsys, native):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: True)
+    spec = DetectorSpec(RCNN, classes=CLASSES, precision="bfloat16")
+    detector = RunningDetector(spec, "cpu", lively(RCNN))
+    assert detector.identify(None).settings["precision"] == ("bfloat16" if native else "float32")
+    assert detector.detector.dtype == (torch.bfloat16 if native else torch.float32)
+    assert ("has no bfloat16" in capsys.readouterr().err) != native
 
 
 @pytest.mark.parametrize("name", BUILDS)

@@ -9,6 +9,7 @@ STARTS = 16
 FINALISTS = 3
 # Widths of the bins, in log size, that stand in for the boxes: coarse ones for searching, fine ones for the last step.
 COARSE, FINE = 0.12, 0.02
+ROUGH = 1e-6  # while searching, a climb ends at a step that gains less mean IoU than this
 
 
 def fit_shapes(shapes: np.ndarray, k: int, method: str = "refined", seed: int = 0) -> np.ndarray:
@@ -40,12 +41,12 @@ def _finalists(
     starts: list[np.ndarray], shapes: np.ndarray, weights: np.ndarray, rng: np.random.Generator
 ) -> list[np.ndarray]:
     """The best few sets that really differ. Coarse bins cannot rank close rivals."""
-    found = [_refine(start, shapes, weights) for start in starts]
+    found = [_refine(start, shapes, weights, ROUGH) for start in starts]
     # Refining only nudges anchors. Moving one of the best set's elsewhere can reach a better basin.
     for index in range(2 * len(starts[0])):
         found.sort(key=lambda option: -_score(option, shapes, weights))
         kept = np.delete(found[0], index // 2, axis=0)
-        found.append(_refine(_seeds(shapes, weights, len(kept) + 1, rng, kept), shapes, weights))
+        found.append(_refine(_seeds(shapes, weights, len(kept) + 1, rng, kept), shapes, weights, ROUGH))
     rivals: list[np.ndarray] = []
     for option in sorted(found, key=lambda option: -_score(option, shapes, weights)):
         if all(shape_iou(option, other).max(axis=0).min() < 0.85 for other in rivals):
@@ -102,7 +103,7 @@ def _k_medians(anchors: np.ndarray, shapes: np.ndarray, weights: np.ndarray) -> 
     return anchors
 
 
-def _refine(anchors: np.ndarray, shapes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _refine(anchors: np.ndarray, shapes: np.ndarray, weights: np.ndarray, least_gain: float = 1e-7) -> np.ndarray:
     """Climb mean IoU itself, in log size."""
     from scipy.optimize import minimize
 
@@ -119,7 +120,7 @@ def _refine(anchors: np.ndarray, shapes: np.ndarray, weights: np.ndarray) -> np.
         return -float((iou * weights).sum()), (by_area[:, None] - by_overlap).ravel()
 
     bounds = list(zip(np.log(shapes.min(axis=0)), np.log(shapes.max(axis=0)), strict=True)) * len(anchors)
-    options = {"maxfun": 150, "ftol": 1e-8}
+    options = {"maxfun": 150, "ftol": least_gain}
     result = minimize(loss, np.log(anchors).ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return max(anchors, np.exp(result.x).reshape(-1, 2), key=lambda option: _score(option, shapes, weights))
 

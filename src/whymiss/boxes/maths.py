@@ -27,8 +27,11 @@ def box_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def shape_iou(anchors: np.ndarray, shapes: np.ndarray) -> np.ndarray:
     """[K, N] IoU of shapes [K, 2] and [N, 2] with their centres aligned."""
     width, height = np.ascontiguousarray(shapes.T)
-    overlap = np.minimum(anchors[:, :1], width) * np.minimum(anchors[:, 1:], height)
-    return overlap / (anchors[:, :1] * anchors[:, 1:] + width * height - overlap)
+    overlap = np.minimum(anchors[:, :1], width)
+    overlap *= np.minimum(anchors[:, 1:], height)
+    union = anchors[:, :1] * anchors[:, 1:] + width * height
+    union -= overlap
+    return overlap / union
 
 
 def mean_iou(anchors: np.ndarray, shapes: np.ndarray) -> float:

@@ -72,7 +72,7 @@ class Classifier:
     def inputs(self, pixels: np.ndarray) -> torch.Tensor:
         """From uint8 [N, side, side, 3]."""
         return normalised(
-            sent(torch.from_numpy(np.require(pixels, requirements="CW")), self.device), self.mean, self.std
+            sent(torch.from_numpy(np.array(pixels)), self.device), self.mean, self.std
         )
 
 
