@@ -88,11 +88,12 @@ stages:
       - src/whymiss/classifier/__init__.py
       - src/whymiss/classifier/augment.py
       - src/whymiss/classifier/evaluate.py
+      - src/whymiss/classifier/layers.py
       - src/whymiss/classifier/model.py
       - src/whymiss/classifier/optimisers.py
       - src/whymiss/classifier/params.py
-      - src/whymiss/classifier/small_maps.py
       - src/whymiss/classifier/split.py
+      - src/whymiss/classifier/start.py
       - src/whymiss/classifier/train.py
       - src/whymiss/datasets/__init__.py
       - src/whymiss/datasets/classes.py
@@ -124,9 +125,9 @@ stages:
       - src/whymiss/classifier/__init__.py
       - src/whymiss/classifier/cams.py
       - src/whymiss/classifier/explain.py
+      - src/whymiss/classifier/layers.py
       - src/whymiss/classifier/model.py
       - src/whymiss/classifier/params.py
-      - src/whymiss/classifier/small_maps.py
       - src/whymiss/classifier/split.py
       - src/whymiss/datasets/__init__.py
       - src/whymiss/datasets/classes.py

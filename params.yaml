@@ -13,8 +13,11 @@ split:
 train:
   stem: stride4 # paper, stride2, stride4 or imagenet
   width: 16 # 64 is the real ResNet-18
+  shortcut: strided # strided or pooled
+  whiten: false
   pretrained: null
   epochs: 8
+  shallow_epochs: 0
   batch_size: 64
   optimiser: muon # sgd or muon
   learning_rate: 0.1

@@ -5,18 +5,21 @@ tinyimagenet:
 train:
   stem: stride4
   width: 64
+  shortcut: pooled
+  whiten: true
   pretrained: null
-  epochs: 14
+  epochs: 10
+  shallow_epochs: 8
   batch_size: 512
   optimiser: muon
-  learning_rate: 0.3
-  muon_rate: 0.12
+  learning_rate: 0.2
+  muon_rate: 0.11
   weight_decay: 0.0001
   label_smoothing: 0.2
   flip: alternate
-  shift: 6
+  shift: 4
   cutout: 0
-  scales: [1]
+  scales: [0.5, 0.75, 1]
   watched_images: 2000
   precision: auto
 coco:

@@ -8,8 +8,11 @@ split:
 train:
   stem: paper
   width: 64
+  shortcut: strided
+  whiten: false
   pretrained: null
   epochs: 30
+  shallow_epochs: 0
   batch_size: 256
   optimiser: sgd
   learning_rate: 0.02

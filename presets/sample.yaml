@@ -9,8 +9,11 @@ split:
 train:
   stem: stride4
   width: 16
+  shortcut: strided
+  whiten: false
   pretrained: null
   epochs: 8
+  shallow_epochs: 0
   batch_size: 64
   optimiser: muon
   learning_rate: 0.1

@@ -9,14 +9,16 @@ from torch.optim.lr_scheduler import LambdaLR, LRScheduler, OneCycleLR
 
 from whymiss.classifier.params import TrainParams
 
+ROWS = 128  # filters that are orthogonalised together: all 512 take four times as long, and do no better
 
-def orthogonalised(matrix: torch.Tensor, steps: int = 3) -> torch.Tensor:
-    """Push the singular values of a wide matrix towards 1, by Jordan's quintic Newton-Schulz iteration."""
-    matrix = matrix / (matrix.norm() + 1e-7)
+
+def orthogonalised(matrices: torch.Tensor, steps: int = 3) -> torch.Tensor:
+    """Push the singular values of wide matrices [B, M, N] towards 1, by Jordan's quintic Newton-Schulz iteration."""
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(steps):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
-    return matrix
+        gram = matrices @ matrices.mT
+        matrices = matrices.baddbmm(gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), matrices, beta=3.4445)
+    return matrices
 
 
 class Muon(Optimizer):
@@ -29,24 +31,28 @@ class Muon(Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
-        for weight in group["params"]:
+        for weight in (weight for weight in group["params"] if weight.grad is not None):
             if not self.state[weight]:
                 self.state[weight]["velocity"] = torch.zeros_like(weight)
             velocity = self.state[weight]["velocity"].mul_(group["momentum"]).add_(weight.grad)
             # Channels are last in memory, so in this order flattening copies nothing.
             direction = weight.grad.add_(velocity, alpha=group["momentum"]).to(self.dtype).permute(0, 2, 3, 1)
-            update = orthogonalised(direction.flatten(1)).view(direction.shape).permute(0, 3, 1, 2)
+            rows = len(weight) if len(weight) % ROWS else ROWS
+            update = (
+                orthogonalised(direction.flatten(1).unflatten(0, (-1, rows))).view(direction.shape).permute(0, 3, 1, 2)
+            )
             weight.mul_(len(weight) ** 0.5 / weight.norm()).add_(update, alpha=-group["lr"])
 
 
 def make_optimisers(
     network: torch.nn.Module, params: TrainParams, steps: int, dtype: torch.dtype
 ) -> tuple[list[Optimizer], list[LRScheduler]]:
-    filters = [weight for weight in network.parameters() if weight.ndim == 4 and params.optimiser == "muon"]
-    rest = [weight for weight in network.parameters() if not any(weight is other for other in filters)]
-    sgd = SGD(rest, params.learning_rate, momentum=0.9, nesterov=True, weight_decay=params.weight_decay)
-    if not filters:
+    options: dict[str, Any] = {"momentum": 0.9, "nesterov": True, "weight_decay": params.weight_decay}
+    if params.optimiser == "sgd":
+        sgd = SGD(network.parameters(), params.learning_rate, **options)
         shape: dict[str, Any] = {"pct_start": 1 / 3, "anneal_strategy": "linear", "div_factor": 10}
         return [sgd], [OneCycleLR(sgd, params.learning_rate, max(steps, 4), final_div_factor=10, **shape)]
-    optimisers = [sgd, Muon(filters, params.muon_rate, 0.8, dtype)]
+    norms, head, filters = ([w for w in network.parameters() if w.ndim == ndim] for ndim in (1, 2, 4))
+    groups = [{"params": norms}, {"params": head, "lr": params.learning_rate / 8}]
+    optimisers = [SGD(groups, params.learning_rate, **options), Muon(filters, params.muon_rate, 0.75, dtype)]
     return optimisers, [LambdaLR(each, lambda step: min((step + 1) / 10, 1 - step / steps)) for each in optimisers]

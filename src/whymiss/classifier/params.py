@@ -18,8 +18,11 @@ class SplitParams(Settings):
 class TrainParams(Settings):
     stem: Literal["paper", "stride2", "stride4", "imagenet"] = "paper"
     width: Annotated[int, Field(ge=4)] = 64
+    shortcut: Literal["strided", "pooled"] = "strided"
+    whiten: bool = False
     pretrained: str | None = None
     epochs: PositiveInt = 30
+    shallow_epochs: NonNegativeInt = 0
     batch_size: Annotated[int, Field(ge=2)] = 256
     optimiser: Literal["sgd", "muon"] = "sgd"
     learning_rate: PositiveFloat = 0.02
@@ -39,10 +42,16 @@ class TrainParams(Settings):
         turns = [epoch * len(self.scales) // self.epochs for epoch in range(self.epochs - 1)]
         return [self.scales[turn] for turn in (*turns, -1)]
 
+    def is_shallow(self, epoch: int) -> bool:
+        """The last epoch always trains the whole network."""
+        return epoch < min(self.shallow_epochs, self.epochs - 1)
+
     @model_validator(mode="after")
     def _fits_pretrained(self) -> Self:
         if self.pretrained and (self.stem, self.width, self.optimiser) != ("imagenet", 64, "sgd"):
             raise ValueError("`pretrained` needs `stem: imagenet`, `width: 64` and `optimiser: sgd`")
+        if self.pretrained and (self.shortcut, self.whiten, self.shallow_epochs) != ("strided", False, 0):
+            raise ValueError("`pretrained` needs `shortcut: strided`, `whiten: false` and `shallow_epochs: 0`")
         return self
 
 

@@ -7,19 +7,19 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from whymiss.classifier.augment import augment
-from whymiss.classifier.model import Classifier, resnet18
+from whymiss.classifier.model import Classifier, second_blocks
 from whymiss.classifier.optimisers import make_optimisers
 from whymiss.classifier.params import TrainParams
+from whymiss.classifier.start import untrained
 from whymiss.datasets.classes import ClassSet
-from whymiss.devices import IMAGENET_MEAN, IMAGENET_STD, autocast, pick_device, pick_dtype, sent
+from whymiss.devices import autocast, pick_device, pick_dtype, sent
 from whymiss.errors import InputError
 from whymiss.files import code_key, key_of
 from whymiss.progress import progress, say
 from whymiss.resume import epochs
 from whymiss.team import ALONE, Team
-from whymiss.weights import timm_model
 
-_CODE = [f"classifier.{name}" for name in ("train", "model", "small_maps", "augment", "optimisers")]
+_CODE = [f"classifier.{name}" for name in ("train", "start", "model", "layers", "augment", "optimisers")]
 
 
 @torch.no_grad()
@@ -40,22 +40,6 @@ def predict(
     return torch.cat(team.gather(logits))
 
 
-def _untrained(data: ClassSet, rows: np.ndarray, params: TrainParams, device: torch.device) -> Classifier:
-    torch.manual_seed(params.seed)
-    network = resnet18(len(data.classes), params.stem, params.width)
-    if params.pretrained:
-        if not params.pretrained.removeprefix("timm/").startswith("resnet18."):
-            raise InputError(f"train.pretrained: expected one of timm's resnet18.* weights, found {params.pretrained}")
-        network.load_state_dict(
-            timm_model(params.pretrained, pretrained=True, num_classes=0).state_dict(), strict=False
-        )
-        mean, std = IMAGENET_MEAN, IMAGENET_STD
-    else:
-        some = data.pixels[rows[:: 1 + len(rows) // 2000], ::2, ::2].reshape(-1, 3) / 255
-        mean, std = tuple(some.mean(axis=0).round(4).tolist()), tuple((some.std(axis=0).round(4) + 1e-4).tolist())
-    return Classifier(network.to(device), data.classes, data.pixels.shape[1], mean, std, data.name)
-
-
 def train_classifier(
     data: ClassSet, is_val: np.ndarray, params: TrainParams, device: str = "auto", team: Team = ALONE
 ) -> tuple[Classifier, list[dict[str, float]], torch.Tensor]:
@@ -66,7 +50,7 @@ def train_classifier(
     place = pick_device(device)
     dtype = pick_dtype(params.precision, place)
     train, val = np.flatnonzero(~is_val), np.flatnonzero(is_val)
-    classifier = _untrained(data, train, params, place)
+    classifier = untrained(data, train, params, place)
     network, labels = classifier.network, torch.tensor(data.labels)
     steps = min(math.ceil(len(train) / params.batch_size), len(train) // 2)
     if len(train) // max(steps, 1) < 2 * team.size:
@@ -74,6 +58,7 @@ def train_classifier(
     parallel = team.parallel(network)
     optimisers, schedules = make_optimisers(network, params, steps * params.epochs, dtype)
     scales = params.scale_by_epoch()
+    costs = [scale**2 * (1 if params.is_shallow(epoch) else 2) for epoch, scale in enumerate(scales)]
     first_flips = torch.rand(len(labels)) < 0.5
     watched = np.sort(np.random.default_rng(0).permutation(val)[: params.watched_images])
 
@@ -81,9 +66,11 @@ def train_classifier(
     key = key_of(params, dtype, pixels_key, data.labels.tobytes(), is_val.tobytes(), code_key(*_CODE))
     log: list[dict[str, float]] = []
     logits = None
-    with progress("Training", steps * sum(scale**2 for scale in scales)) as advance:
+    with progress("Training", steps * sum(costs)) as advance:
         for epoch in epochs(params.epochs, params.seed, key, [network, *optimisers, *schedules], log, team):
             network.train()
+            for block in second_blocks(network):
+                block.resting = params.is_shallow(epoch)
             # Alternating shows each picture both ways round in any two epochs, which chance does not.
             flips = (
                 first_flips ^ bool(epoch % 2) if params.flip == "alternate" else torch.rand(len(labels)) < params.flip
@@ -106,7 +93,7 @@ def train_classifier(
                 totals += torch.stack(
                     [cross_entropy(outputs.detach(), truth, reduction="sum"), (outputs.argmax(1) == truth).sum()]
                 )
-                advance(scales[epoch] ** 2)
+                advance(costs[epoch])
             shown = val if epoch == params.epochs - 1 else watched
             logits = predict(classifier, data.pixels, shown, dtype, team)
             means = torch.stack(team.gather(totals.cpu())).sum(dim=0) / len(train)

@@ -1,7 +1,4 @@
-"""Convolution of very small maps on a CPU, as one product of matrices.
-
-The usual kernels take up to four times as long there, and spend most of their arithmetic on the padding.
-"""
+"""Layers that give what torch's own do, sooner on a CPU."""
 
 from functools import cache
 
@@ -27,7 +24,10 @@ def _picked(maps: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
 
 
 class SmallMapConv2d(nn.Conv2d):
-    """Equal to `nn.Conv2d` with a square kernel and no bias."""
+    """Very small maps go through one product of matrices. The kernel is square, and there is no bias.
+
+    The usual code takes up to four times as long on them, and spends most of its arithmetic on the padding.
+    """
 
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
         count, _, side, width = maps.shape
@@ -44,3 +44,16 @@ class SmallMapConv2d(nn.Conv2d):
         else:
             outputs = _picked(maps, under) @ weight.permute(0, 2, 3, 1).flatten(1).T
         return outputs.view(count, -1, (side - 1) // stride + 1, len(weight)).permute(0, 3, 1, 2)
+
+
+class Halve(nn.MaxPool2d):
+    """The largest of each 2 x 2. Torch also notes where it lay, which takes far longer, and only a gradient needs."""
+
+    def __init__(self) -> None:
+        super().__init__(2, ceil_mode=True)
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        if maps.requires_grad or maps.shape[2] % 2 or maps.shape[3] % 2:
+            return super().forward(maps)
+        rows = torch.maximum(maps[:, :, ::2], maps[:, :, 1::2])
+        return torch.maximum(rows[..., ::2], rows[..., 1::2])
