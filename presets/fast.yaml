@@ -8,8 +8,8 @@ train:
   shortcut: pooled
   whiten: true
   pretrained: null
-  epochs: 10
-  shallow_epochs: 8
+  epochs: 12
+  shallow_epochs: 10
   batch_size: 512
   optimiser: muon
   learning_rate: 0.2
@@ -17,9 +17,9 @@ train:
   weight_decay: 0.0001
   label_smoothing: 0.2
   flip: alternate
-  shift: 4
+  shift: 5
   cutout: 0
-  scales: [0.5, 0.75, 1]
+  scales: [1]
   watched_images: 2000
   precision: auto
 coco:

@@ -36,6 +36,15 @@ def test_imports_flow_one_way(package):
     assert used - {package} == MAY_IMPORT[package]
 
 
+def test_the_shared_modules_import_no_study_and_the_library_no_stage():
+    front_doors = ("__init__.py", "__main__.py", "api.py")
+    for name in (name for name in files_under(ROOT / "src/whymiss") if name.endswith(".py")):
+        used = imports(f"src/whymiss/{name}")
+        assert not [path for path in used if path.startswith("stages/")], name
+        if "/" not in name and name not in front_doors:
+            assert not [path for path in used if path.count("/") > 2 or path.endswith("/api.py")], name
+
+
 @pytest.mark.parametrize("preset", list_presets(ROOT))
 def test_presets_are_valid_keep_comments_and_can_be_undone(tmp_path, preset):
     shutil.copytree(ROOT / "presets", tmp_path / "presets")

@@ -31,10 +31,14 @@ def cut_out(images: torch.Tensor, chance: float) -> torch.Tensor:
     return images * ~(rows[:, None, :, None] & columns[:, None, None, :])
 
 
+def shrunk(images: torch.Tensor, scale: float) -> torch.Tensor:
+    if scale < 1:
+        images = functional.interpolate(images, round(scale * images.shape[-1]), mode="bilinear", antialias=True)
+    return images.contiguous(memory_format=torch.channels_last)
+
+
 def augment(images: torch.Tensor, flip: torch.Tensor, shift: int, cutout: float, scale: float) -> torch.Tensor:
     images = flip_and_shift(images, flip, min(shift, images.shape[-1] - 1))
     if cutout:
         images = cut_out(images, cutout)
-    if scale < 1:
-        images = functional.interpolate(images, round(scale * images.shape[-1]), mode="bilinear", antialias=True)
-    return images.contiguous(memory_format=torch.channels_last)
+    return shrunk(images, scale)

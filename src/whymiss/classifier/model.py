@@ -19,7 +19,7 @@ LAYERS = ("layer1", "layer2", "layer3", "layer4")
 # The first convolution's kernel, stride and padding, and the pooling after it.
 _STEMS = {
     "paper": ((3, 1, 1), nn.Identity()),
-    "stride2": ((4, 2, 1), nn.Identity()),
+    "stride2": ((3, 1, 1), Halve()),
     "stride4": ((4, 2, 1), Halve()),
     "imagenet": ((7, 2, 3), nn.MaxPool2d(3, 2, 1)),
 }
@@ -47,7 +47,7 @@ def resnet18(classes: int, stem: str = "paper", width: int = 64, shortcut: str =
     """The parts are named as in torchvision and timm, whose weights fit the `imagenet` stem."""
     (kernel, stride, padding), pool = _STEMS[stem]
     parts: OrderedDict[str, nn.Module] = OrderedDict(conv1=nn.Conv2d(3, width, kernel, stride, padding, bias=False))
-    if stem == "stride4":  # pooling first leaves batch norm a quarter of the work
+    if isinstance(pool, Halve):  # pooling first leaves batch norm a quarter of the work
         parts["maxpool"] = pool
     parts.update(bn1=nn.BatchNorm2d(width), relu=nn.ReLU(inplace=True))
     parts.setdefault("maxpool", pool)

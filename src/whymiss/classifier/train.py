@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from whymiss.classifier.augment import augment
+from whymiss.classifier.augment import augment, shrunk
 from whymiss.classifier.model import Classifier, second_blocks
 from whymiss.classifier.optimisers import make_optimisers
 from whymiss.classifier.params import TrainParams
@@ -24,7 +24,7 @@ _CODE = [f"classifier.{name}" for name in ("train", "start", "model", "layers", 
 
 @torch.no_grad()
 def predict(
-    classifier: Classifier, pixels: np.ndarray, rows: np.ndarray, dtype: torch.dtype, team: Team, mirror: bool = False
+    classifier: Classifier, pixels: np.ndarray, rows: np.ndarray, dtype: torch.dtype, team: Team, scale: float = 1
 ) -> torch.Tensor:
     """Logits [len(rows), classes]."""
     network = classifier.network.eval()
@@ -34,9 +34,9 @@ def predict(
         buffer.copy_(value)
     own = np.array_split(rows, team.size)[team.rank]
     batches = np.array_split(own, 1 + len(own) * classifier.side**2 // 2**19)
-    inputs = (classifier.inputs(pixels[batch]) for batch in batches)
+    inputs = (shrunk(classifier.inputs(pixels[batch]), scale) for batch in batches)
     with autocast(classifier.device, dtype):
-        logits = torch.cat([network(images.flip(3) if mirror else images) for images in inputs]).float().cpu()
+        logits = torch.cat([network(images) for images in inputs]).float().cpu()
     return torch.cat(team.gather(logits))
 
 
@@ -94,13 +94,13 @@ def train_classifier(
                     [cross_entropy(outputs.detach(), truth, reduction="sum"), (outputs.argmax(1) == truth).sum()]
                 )
                 advance(costs[epoch])
-            shown = val if epoch == params.epochs - 1 else watched
-            logits = predict(classifier, data.pixels, shown, dtype, team)
+            shown, scale = (val, 1.0) if epoch == params.epochs - 1 else (watched, scales[epoch])
+            logits = predict(classifier, data.pixels, shown, dtype, team, scale)
             means = torch.stack(team.gather(totals.cpu())).sum(dim=0) / len(train)
             log.append(_log_row(epoch + 1, means, logits, labels[shown]))
     views = [predict(classifier, data.pixels, val, dtype, team) if logits is None else logits]
     if params.flip:
-        views.append(predict(classifier, data.pixels, val, dtype, team, mirror=True))
+        views.append(predict(classifier, data.pixels[:, :, ::-1], val, dtype, team))
     return classifier, log, torch.stack(views)
 
 
