@@ -17,7 +17,25 @@ def _recipe(preset, **changes):
     from whymiss.classifier.params import TrainParams
     from whymiss.files import read_yaml
 
-    return TrainParams(**read_yaml(Path(__file__).parent.parent / f"presets/{preset}.yaml")["train"] | changes)
+    fast, own = (read_yaml(Path(__file__).parent.parent / f"presets/{name}.yaml")["train"] for name in ("fast", preset))
+    return TrainParams(**fast | own | changes)
+
+
+def _epochs(params):
+    return [(scale, params.is_shallow(epoch)) for epoch, scale in enumerate(params.scale_by_epoch())]
+
+
+def _operations(params, scale, shallow):
+    """Of one picture, counted as for torch's own layers: once forward and twice back."""
+    import torch
+
+    from benchmarks.arithmetic import operations
+    from whymiss.classifier.model import resnet18, second_blocks
+
+    network = resnet18(200, params.stem, params.width, params.shortcut).eval()
+    for block in second_blocks(network):
+        block.resting = shallow
+    return 3 * operations(network, torch.zeros(1, 3, round(64 * scale), round(64 * scale)))
 
 
 def _noise(count, side=64):
@@ -76,7 +94,7 @@ def plain_training(steps):
 
 
 def training(preset, steps, precision):
-    """Some steps at each of the recipe's sizes. The result is the mean seconds that a picture takes."""
+    """Some steps of each kind of epoch that the recipe has. The result is the mean seconds that a picture takes."""
     import os
     import time
 
@@ -92,7 +110,8 @@ def training(preset, steps, precision):
     data = ClassSet("noise", *_noise(count), list(map(str, range(200))), [], np.empty(0), np.empty(0))
     train.augment = lambda *arguments: times.append(time.perf_counter()) or augment(*arguments)
 
-    def pace(scale):
+    def pace(scale, shallow):
+        type(whole).is_shallow = lambda *_: shallow
         with TemporaryDirectory() as os.environ["WHYMISS_CACHE"]:
             times.clear()
             train.train_classifier(
@@ -101,24 +120,21 @@ def training(preset, steps, precision):
         return _last_pace(times) / whole.batch_size
 
     def work():
-        paces = {scale: pace(scale) for scale in set(whole.scales)}
-        return float(np.mean([paces[scale] for scale in whole.scale_by_epoch()]))
+        kinds = _epochs(whole)
+        paces = {kind: pace(*kind) for kind in set(kinds)}
+        return float(np.mean([paces[kind] for kind in kinds]))
 
     return work
 
 
 def recipes() -> None:
-    import torch
-
-    from benchmarks.arithmetic import DEVICE, operations, share
-    from whymiss.classifier.model import resnet18
+    from benchmarks.arithmetic import DEVICE, share
 
     on_gpu = DEVICE.type == "cuda"
-    few, more = (40, 60) if on_gpu else (3, 6)
+    few, more = (40, 60) if on_gpu else (2, 5)
     runs = [("paper, plain loop", "paper", "float32", call(plain_training, few))]
     runs += [("paper", "paper", "float32", call(training, "paper", few, "float32"))]
-    presets = ("fast-gpu",) if on_gpu else ("fast", "classifier-long")
-    runs += [(preset, preset, "auto", call(training, preset, more, "auto")) for preset in presets]
+    runs += [(preset, preset, "auto", call(training, preset, more, "auto")) for preset in ("fast", "classifier-long")]
     for precision in () if on_gpu else ("auto", "float32"):
         runs.append(
             (f"fast, no bfloat16, {precision}", "fast", "", call(training, "fast", 4, precision, **NO_BFLOAT16))
@@ -129,9 +145,7 @@ def recipes() -> None:
         minutes = run.result * TRAINING_PICTURES * params.epochs / 60
         line = f"  {name}: {1 / run.result:,.1f} pictures a second, {minutes:,.1f} minutes, {run.megabytes:,.0f} MB"
         if precision:
-            network = resnet18(200, params.stem).eval()
-            sides = [round(64 * scale) for scale in params.scale_by_epoch()]
-            counts = [3 * operations(network, torch.zeros(1, 3, side, side)) for side in sides]
+            counts = [_operations(params, *kind) for kind in _epochs(params)]
             line += f", {share(sum(counts) / len(counts), run.result, precision)}"
         print(line, flush=True)
 

@@ -89,7 +89,7 @@ def count_crowd(image: PathLike | Image.Image, model: PathLike, device: str = "a
     """Count the people in one picture, with a model that the pipeline trained."""
     from PIL import ImageOps
 
-    from whymiss.crowd.count import Counter
+    from whymiss.crowd.count import open_counter
 
     picture = load_image(Path(image)) if isinstance(image, PathLike) else as_rgb(ImageOps.exif_transpose(image))
-    return Counter(Path(model), device).count(picture)
+    return open_counter(Path(model), device).count(picture)

@@ -9,6 +9,7 @@ from torchvision.transforms import functional
 from whymiss import InputError, count_crowd
 from whymiss.crowd import backbone
 from whymiss.crowd.backbone import Backbone
+from whymiss.crowd.count import open_counter
 from whymiss.crowd.feature_set import load_features
 from whymiss.crowd.features import extract_features
 from whymiss.crowd.grids import load_predictions, make_grid, save_predictions
@@ -103,6 +104,14 @@ def test_it_learns_and_count_repeats_the_studys_answer(crowds, trained):
     row = study.counts.iloc[0]
     assert row.predicted != pytest.approx(row.before_mrf, rel=1e-3)
     assert count_crowd(crowds.root / row.file, model, "cpu").count == pytest.approx(row.predicted, rel=1e-3)
+
+
+def test_a_model_is_loaded_once_and_again_when_its_file_changes(trained, tmp_path):
+    path = tmp_path / "model.safetensors"
+    save_with_smoothing(trained[1], None, 1.0, path)
+    assert open_counter(path, "cpu") is open_counter(path, "cpu")
+    save_with_smoothing(trained[1], None, 2.0, path)
+    assert open_counter(path, "cpu").header["mae"] == 2
 
 
 def test_test_labels_change_no_prediction(features):

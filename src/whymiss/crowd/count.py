@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,7 @@ from whymiss.crowd.head import Head, predict
 from whymiss.crowd.model import read_model
 from whymiss.crowd.params import FeatureParams, RegressorParams
 from whymiss.drawing import captioned, heat_overlay
-from whymiss.files import replacing
+from whymiss.files import file_stamp, replacing
 from whymiss.images import load_image, read_header
 from whymiss.output import Output, safe_name
 from whymiss.progress import track
@@ -69,6 +70,16 @@ class Counter:
         scale = np.clip(max(image.size), 384, MAP_SIDE) / max(image.size)
         size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
         return Count(float(cells.sum()), cells, self.header["data"], image.resize(size, reducing_gap=2))
+
+
+def open_counter(path: Path, device: str) -> Counter:
+    """The last one is kept while its file stays the same, since loading takes longer than counting."""
+    return _kept_counter(path, device, file_stamp(path) if path.is_file() else "")
+
+
+@lru_cache(maxsize=1)
+def _kept_counter(path: Path, device: str, stamp: str) -> Counter:
+    return Counter(path, device)
 
 
 def count_pictures(counter: Counter, files: list[Path], out: Output) -> dict[str, float]:
