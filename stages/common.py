@@ -4,14 +4,13 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from whymiss.errors import InputError, exit_on_bad_input
 from whymiss.files import read_text, read_yaml, write_json, write_text
 from whymiss.progress import say
 from whymiss.settings import validated
 
-T = TypeVar("T")
 DATA, RESULTS, PLOTS, METRICS = Path("data"), Path("results"), Path("plots"), Path("metrics")
 SKIPPED = "skipped.txt"
 
@@ -20,7 +19,7 @@ class Skipped(Exception):
     """The stage has nothing to work on, for the reason given."""
 
 
-def params(section: str, model: type[T]) -> T:
+def params[T](section: str, model: type[T]) -> T:
     found = read_yaml(Path("params.yaml"))
     if section not in found:
         raise InputError(f"params.yaml: the section `{section}` is missing")

@@ -2,9 +2,9 @@
 
 from stages.common import DATA, RESULTS, device, needs, params
 from stages.shared import shared_stage
-from whymiss.crowd.features import extract_features
 from whymiss.crowd.params import FeatureParams
 from whymiss.datasets.crowds import load_crowd_set
+lazy from whymiss.crowd.features import extract_features
 
 folder = RESULTS / "crowd_features"
 with shared_stage(folder) as team:

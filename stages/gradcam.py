@@ -1,12 +1,12 @@
 """Show what the classifier was looking at when it was wrong."""
 
 from stages.common import DATA, METRICS, RESULTS, device, needs, params, stage, write_metrics
-from whymiss.classifier.explain import explain_mistakes, open_classifier
 from whymiss.classifier.params import GradcamParams
 from whymiss.classifier.split import load_split
 from whymiss.datasets.classes import load_class_set
 from whymiss.output import Output, read_csv
 from whymiss.process import reuse_freed_memory
+lazy from whymiss.classifier.explain import explain_mistakes, open_classifier
 
 reuse_freed_memory()
 results, metrics = RESULTS / "gradcam", METRICS / "gradcam.json"

@@ -2,12 +2,12 @@
 
 from stages.common import DATA, METRICS, PLOTS, RESULTS, needs, params, stage, write_metrics
 from whymiss.crowd.grids import load_predictions
-from whymiss.crowd.model import save_with_smoothing
-from whymiss.crowd.output import write_crowds
 from whymiss.crowd.params import MrfParams
-from whymiss.crowd.study import study_crowds
 from whymiss.datasets.crowds import load_crowd_set
 from whymiss.output import Output
+lazy from whymiss.crowd.model import save_with_smoothing
+lazy from whymiss.crowd.output import write_crowds
+lazy from whymiss.crowd.study import study_crowds
 
 results, plots, metrics = RESULTS / "crowd", PLOTS / "crowd", METRICS / "crowd.json"
 with stage(results, plots, metrics), Output(results, plots) as out:

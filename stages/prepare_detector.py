@@ -8,8 +8,8 @@ from stages.common import DATA, RESULTS, Skipped, device, needs, params
 from stages.shared import shared_stage
 from whymiss.datasets.prepared import load_prepared, usable
 from whymiss.detectors.params import DetectorParams
-from whymiss.detectors.prepare import prepare_detector
 from whymiss.progress import say
+lazy from whymiss.detectors.prepare import prepare_detector
 
 name = sys.argv[1]
 folder = RESULTS / "detectors" / name

@@ -2,13 +2,13 @@
 
 from stages.common import DATA, METRICS, PLOTS, RESULTS, device, needs, params, write_metrics
 from stages.shared import shared_stage
-from whymiss.classifier.evaluate import evaluate, write_evaluation
-from whymiss.classifier.model import save_classifier
 from whymiss.classifier.params import TrainParams
 from whymiss.classifier.split import load_split
-from whymiss.classifier.train import train_classifier
 from whymiss.datasets.classes import load_class_set
 from whymiss.output import Output
+lazy from whymiss.classifier.evaluate import evaluate, write_evaluation
+lazy from whymiss.classifier.model import save_classifier
+lazy from whymiss.classifier.train import train_classifier
 
 results, plots, metrics = RESULTS / "classifier", PLOTS / "classifier", METRICS / "classifier.json"
 with shared_stage(results, plots, metrics) as team:

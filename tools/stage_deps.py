@@ -8,19 +8,18 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def _named(node: ast.AST) -> Iterator[str]:
-    """Every name imported under a node, inside functions too, but not for type checkers alone."""
-    if isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        yield from (f"{node.module}.{alias.name}" for alias in node.names)
-    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-        for child in ast.iter_child_nodes(node):
-            yield from _named(child)
+def _named(tree: ast.AST) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 def imports(file: str) -> set[str]:
     """The project's files that one file imports, with their packages."""
+    if file == "src/whymiss/__init__.py":  # it names the users' interface lazily, and no stage uses that
+        return set()
     found = set()
     for name in _named(ast.parse((ROOT / file).read_text(encoding="utf-8"))):
         parts = name.split(".")

@@ -1,10 +1,10 @@
 """The Python interface. Tables are pandas frames, and pictures are matplotlib figures."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from PIL import Image, ImageOps
 
 from whymiss.boxes.anchor_study import AnchorStudy, study_anchors
 from whymiss.boxes.params import AnchorParams
@@ -20,11 +20,7 @@ from whymiss.misses.running import choose_source
 from whymiss.misses.store import Store, connect
 from whymiss.misses.study import MissStudy
 from whymiss.settings import validated
-
-if TYPE_CHECKING:
-    from PIL import Image
-
-    from whymiss.crowd.count import Count
+lazy from whymiss.crowd.count import Count, open_counter
 
 PathLike = str | Path
 
@@ -87,9 +83,5 @@ def explain_misses(
 
 def count_crowd(image: PathLike | Image.Image, model: PathLike, device: str = "auto") -> Count:
     """Count the people in one picture, with a model that the pipeline trained."""
-    from PIL import ImageOps
-
-    from whymiss.crowd.count import open_counter
-
     picture = load_image(Path(image)) if isinstance(image, PathLike) else as_rgb(ImageOps.exif_transpose(image))
     return open_counter(Path(model), device).count(picture)

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+lazy import yaml
+
 from whymiss.errors import InputError
 
 
@@ -50,8 +52,6 @@ def read_json(path: Path) -> Any:
 
 
 def read_yaml(path: Path) -> dict[Any, Any]:
-    import yaml
-
     try:
         content = yaml.safe_load(read_text(path))
     except (yaml.YAMLError, RecursionError) as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
@@ -13,8 +13,6 @@ from PIL import ExifTags, Image, ImageOps
 from whymiss.errors import InputError
 from whymiss.files import files_under
 
-T = TypeVar("T")
-R = TypeVar("R")
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".gif", ".avif")
 MOST_PIXELS = 256_000_000
 if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit is below what some phones take
@@ -81,7 +79,7 @@ def as_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def read_ahead(load: Callable[[T], R], items: Iterable[T], depth: int = 2) -> Iterator[R]:
+def read_ahead[T, R](load: Callable[[T], R], items: Iterable[T], depth: int = 2) -> Iterator[R]:
     """`map(load, items)`, with a thread keeping a few results ready."""
     with ThreadPoolExecutor(1) as pool:
         waiting: deque[Future[R]] = deque()

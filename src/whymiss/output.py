@@ -1,23 +1,19 @@
 """Where a study puts its tables and pictures."""
 
-from __future__ import annotations
-
 import csv
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 import pandas as pd
+lazy from matplotlib.figure import Figure
+lazy from PIL import Image
 
 from whymiss.errors import InputError
 from whymiss.files import key_of, read_text, replacing, write_text
 from whymiss.section import FILE, Picture, Section, Table, read_section, write_section
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-    from PIL import Image
 
 SHOWN_ROWS = 100
 LEDGER = ".whymiss-files"

@@ -1,15 +1,13 @@
 """Settings that hold for a whole process. Stages and commands make them; the library does not."""
 
-import atexit
 import ctypes
 import gc
 import platform
 
 
 def collect_rarely() -> None:
-    """By default, imports and large label files set off hundreds of idle collections, and leaving sets off more."""
+    """By default, imports and large label files set off hundreds of idle collections."""
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
 
 
 def reuse_freed_memory() -> None:

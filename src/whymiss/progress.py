@@ -5,9 +5,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TypeVar
 
-T = TypeVar("T")
+lazy from rich.console import Console
+lazy from rich.markup import escape
+lazy from rich.progress import Progress
+
 SECONDS_BETWEEN_LINES = 15
 _silent = False
 
@@ -31,10 +33,6 @@ def warn(message: str) -> None:
 def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the amount of work just done."""
     if sys.stderr.isatty() and not _silent:
-        from rich.console import Console
-        from rich.markup import escape
-        from rich.progress import Progress
-
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
             task = bar.add_task(escape(label), total=total or None)
             yield lambda amount: bar.advance(task, amount)
@@ -55,7 +53,7 @@ def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
     yield advance
 
 
-def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
+def track[T](items: Iterable[T], label: str, total: int) -> Iterator[T]:
     with progress(label, total) as advance:
         for item in items:
             yield item

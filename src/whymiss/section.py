@@ -23,7 +23,7 @@ class Table(msgspec.Struct):
         return [any(type(value) in (int, float) for value in column) for column in zip(*self.rows, strict=True)]
 
     def text_rows(self) -> list[tuple[str, ...]]:
-        return list(zip(*map(_column_text, self.columns, zip(*self.rows, strict=True)), strict=True))
+        return list(zip(*map(_column_text, self.columns, zip(*self.rows, strict=True), strict=False), strict=True))
 
 
 class Picture(msgspec.Struct):

@@ -1,13 +1,12 @@
 """The base of every params model, and how a bad setting is reported."""
 
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 from whymiss.errors import InputError
 
-T = TypeVar("T")
 Fraction = Annotated[float, Field(ge=0, le=1)]
 OpenFraction = Annotated[float, Field(gt=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
@@ -28,7 +27,7 @@ class Settings(BaseModel):
         return values
 
 
-def validated(model: type[T], values: Any, where: str = "") -> T:
+def validated[T](model: type[T], values: Any, where: str = "") -> T:
     try:
         return TypeAdapter(model).validate_python(values)
     except ValidationError as error:

@@ -1,5 +1,6 @@
 """The processes that share one job under torchrun. A team of one does nothing, and imports nothing."""
 
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -7,12 +8,16 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
+
+lazy import torch
+lazy from torch import distributed
+lazy from torch.distributed import run
+lazy from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+lazy from torch.nn.parallel import DistributedDataParallel
 
 from whymiss.errors import InputError
 from whymiss.progress import silence
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -29,12 +34,10 @@ class Team:
         """This process's part of a list or an array."""
         return items[self.rank :: self.size]
 
-    def gather(self, value: T) -> list[T]:
+    def gather[T](self, value: T) -> list[T]:
         """Each process's value, by rank. It returns once all have called it."""
         values = [value] * self.size
         if self.size > 1:
-            from torch import distributed
-
             distributed.all_gather_object(values, value)
         return values
 
@@ -45,8 +48,6 @@ class Team:
         """The model, with its gradients averaged over the team."""
         if self.size == 1:
             return model
-        from torch.nn.parallel import DistributedDataParallel
-
         # Looking for unused weights also keeps the order of sums fixed, so a resumed run equals an unbroken one.
         return DistributedDataParallel(model, find_unused_parameters=True)
 
@@ -70,11 +71,6 @@ def under_torchrun() -> bool:
 
 def launch(size: int, module: str, arguments: list[str]) -> None:
     """Run a module in `size` processes on this machine, and wait for them."""
-    import logging
-
-    from torch.distributed import run
-    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
-
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // size)))
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
     logging.disable(logging.ERROR)  # the worker that failed has said why
@@ -92,9 +88,6 @@ def joined(device: str) -> Iterator[Team]:
     if not under_torchrun():
         yield ALONE
         return
-    import torch
-    from torch import distributed
-
     on_gpus = device in ("auto", "cuda") and torch.cuda.is_available() and sys.platform == "linux"
     if on_gpus:
         if int(os.environ["LOCAL_WORLD_SIZE"]) > torch.cuda.device_count():

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
+lazy import timm
 
 from whymiss.errors import InputError
 from whymiss.files import check_format, replacing
@@ -53,8 +54,6 @@ def under(prefix: str, tensors: Tensors) -> Tensors:
 
 def timm_model(name: str, pretrained: bool, **options: Any) -> Any:
     """A timm network by name, or from a folder as the hub holds it: `local-dir:PATH`."""
-    import timm
-
     name = name.removeprefix("timm/")
     if ":" not in name and not timm.is_model(name):
         raise InputError(f"{name!r} is not a timm model")

@@ -1,7 +1,6 @@
 import argparse
 import pickle
 import shutil
-import sys
 from copy import deepcopy
 
 import numpy as np
@@ -123,7 +122,7 @@ def test_a_checkpoint_by_name_equals_the_live_model_and_loads_once(scenes, check
     live = explain_misses(read_labels(scenes, split="val"), lively(RCNN), classes=CLASSES, score=0.2)
     assert whymiss(*run, "--score", 0.2) == live.summary()
     assert "shorter side 96" in whymiss.said
-    monkeypatch.setitem(sys.modules, "whymiss.detectors.load", None)
+    monkeypatch.setattr("whymiss.misses.running.load_detector", None)
     assert whymiss(*run, "--iou", 0.3) == live.at(0.3, 0.3).summary()
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 from whymiss.boxes.anchor_study import AnchorStudy
 from whymiss.boxes.maths import mean_iou
 from whymiss.output import Output
+lazy from whymiss.boxes.anchor_charts import clusters_chart, coverage_chart, sweep_chart
 
 
 def snippets(study: AnchorStudy) -> dict[str, str]:
@@ -53,8 +54,6 @@ def write_anchors(study: AnchorStudy, out: Output) -> None:
 
 
 def _draw(study: AnchorStudy, out: Output) -> None:
-    from whymiss.boxes.anchor_charts import clusters_chart, coverage_chart, sweep_chart
-
     rows = []
     for k, anchors in study.sweep.items():
         iou = mean_iou(anchors, study.shapes)

@@ -1,13 +1,12 @@
 """Fit anchors to a data set, and score them beside fixed ones on images that the fit never saw."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from whymiss.boxes import coverage
 from whymiss.boxes.anchor_file import AnchorSet
@@ -17,9 +16,7 @@ from whymiss.boxes.params import AnchorParams
 from whymiss.datasets.splits import seeded_split
 from whymiss.datasets.table import BoxTable
 from whymiss.errors import InputError
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from whymiss.boxes.anchor_charts import clusters_chart
 
 HELD_OUT = 0.2
 
@@ -67,8 +64,6 @@ class AnchorStudy:
 
     def figure(self) -> Figure:
         """The boxes coloured by their anchor, beside the anchors."""
-        from whymiss.boxes.anchor_charts import clusters_chart
-
         return clusters_chart(self.shapes, self.anchors, self.params)
 
 

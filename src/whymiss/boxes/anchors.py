@@ -1,6 +1,8 @@
 """Fitting k anchor shapes to a set of box shapes."""
 
 import numpy as np
+lazy from scipy.optimize import minimize
+lazy from sklearn.cluster import KMeans
 
 from whymiss.boxes.maths import shape_iou
 from whymiss.errors import InputError
@@ -19,8 +21,6 @@ def fit_shapes(shapes: np.ndarray, k: int, method: str = "refined", seed: int = 
     if len(fine[0]) < k:
         raise InputError(f"cannot fit {k} distinct anchors: the boxes have only {len(fine[0])} distinct shapes")
     if method == "paper":
-        from sklearn.cluster import KMeans
-
         ordered = shapes[np.lexsort(_cells(logs, FINE).T)]  # so that the order in the file does not matter
         anchors = KMeans(k, n_init=10, random_state=seed).fit(ordered).cluster_centers_
     else:
@@ -105,8 +105,6 @@ def _k_medians(anchors: np.ndarray, shapes: np.ndarray, weights: np.ndarray) -> 
 
 def _refine(anchors: np.ndarray, shapes: np.ndarray, weights: np.ndarray, least_gain: float = 1e-7) -> np.ndarray:
     """Climb mean IoU itself, in log size."""
-    from scipy.optimize import minimize
-
     areas, sides = shapes.prod(axis=1), np.ascontiguousarray(shapes.T)
 
     def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:

@@ -1,7 +1,5 @@
 """What a set of labels holds, and what is wrong with it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -4,6 +4,7 @@ import pandas as pd
 
 from whymiss.boxes.stats import PROBLEMS, BoxStats
 from whymiss.output import Output
+lazy from whymiss.boxes.stats_charts import classes_chart, shapes_chart
 
 MOST_CASES = 10_000  # of each kind, in problems.csv
 
@@ -30,8 +31,6 @@ def write_stats(stats: BoxStats, out: Output) -> None:
         out.table("Problems", pd.DataFrame(rows, columns=["problem", "count", "meaning", "examples"]), headline=True)
     if not out.folder:
         return
-    from whymiss.boxes.stats_charts import classes_chart, shapes_chart
-
     cases = [(kind, case) for kind, problem in stats.problems.items() for case in problem.examples(MOST_CASES)]
     out.table("Cases to look at", pd.DataFrame(cases, columns=["problem", "case"]), "problems.csv")
     out.figure("classes.png", classes_chart(used), "The count of each class")

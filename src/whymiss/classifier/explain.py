@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from PIL import Image
+lazy from timm.data import ImageNetInfo, infer_imagenet_subset
 
 from whymiss.classifier.cams import REMOVED, class_maps, confidences, deletion_drops
 from whymiss.classifier.model import Classifier, load_classifier
@@ -30,8 +31,6 @@ def open_classifier(model: str, device: str = "auto") -> Classifier:
     place = pick_device(device)
     if Path(model).exists() or model.endswith(".safetensors"):
         return load_classifier(Path(model), place)
-    from timm.data import ImageNetInfo, infer_imagenet_subset
-
     network = timm_model(model, pretrained=True).to(place).eval()
     config, subset = network.pretrained_cfg, infer_imagenet_subset(network)
     if subset:

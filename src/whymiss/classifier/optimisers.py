@@ -53,6 +53,6 @@ def make_optimisers(
         shape: dict[str, Any] = {"pct_start": 1 / 3, "anneal_strategy": "linear", "div_factor": 10}
         return [sgd], [OneCycleLR(sgd, params.learning_rate, max(steps, 4), final_div_factor=10, **shape)]
     norms, head, filters = ([w for w in network.parameters() if w.ndim == ndim] for ndim in (1, 2, 4))
-    groups = [{"params": norms}, {"params": head, "lr": params.learning_rate / 8}]
+    groups: list[dict[str, Any]] = [{"params": norms}, {"params": head, "lr": params.learning_rate / 8}]
     optimisers = [SGD(groups, params.learning_rate, **options), Muon(filters, params.muon_rate, 0.75, dtype)]
     return optimisers, [LambdaLR(each, lambda step: min((step + 1) / 10, 1 - step / steps)) for each in optimisers]

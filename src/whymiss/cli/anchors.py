@@ -5,6 +5,12 @@ from typer import Option
 
 from whymiss.cli.common import Annotations, Images, Json, Out, Split, finish
 from whymiss.errors import InputError
+lazy from whymiss.boxes.anchor_output import write_anchors
+lazy from whymiss.boxes.anchor_study import study_anchors
+lazy from whymiss.boxes.params import AnchorParams
+lazy from whymiss.datasets.labels import read_boxes
+lazy from whymiss.output import Output
+lazy from whymiss.settings import validated
 
 
 def run(
@@ -29,13 +35,6 @@ def run(
       whymiss anchors labels.json -k 6
       whymiss anchors export -k 9 --split train --resize letterbox --out anchors
     """
-    from whymiss.boxes.anchor_output import write_anchors
-    from whymiss.boxes.anchor_study import study_anchors
-    from whymiss.boxes.params import AnchorParams
-    from whymiss.datasets.labels import read_boxes
-    from whymiss.output import Output
-    from whymiss.settings import validated
-
     sides = re.findall(r"[^\s,;x\[\]()]+", current)
     if len(sides) % 2:
         raise InputError(f"--current: expected pairs of width and height, found {len(sides)} numbers")

@@ -1,21 +1,22 @@
 """The options that commands share, and how a result is shown."""
 
-from __future__ import annotations
-
 import json
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from whymiss.errors import InputError
 from whymiss.progress import say, warn
-
-if TYPE_CHECKING:
-    from whymiss.output import Output
-    from whymiss.section import Section
+lazy from whymiss.output import Output
+lazy from whymiss.report.page import write_report
+lazy from whymiss.section import Section
 
 Annotations = Annotated[Path, typer.Argument(help="COCO JSON, a VOC or YOLO folder, the text format, or a zip.")]
 Images = Annotated[Path | None, typer.Option(help="The pictures' folder, if they are not with the labels.")]
@@ -35,11 +36,6 @@ def pairs(option: str, given: list[str] | None) -> dict[str, str]:
 
 
 def _print(section: Section) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     def text(value: str) -> Text:  # a name must not steer the terminal
         return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", value))
 
@@ -69,8 +65,6 @@ def finish(out: Output, summary: dict[str, Any], as_json: bool) -> None:
     if not out.folder:
         say("Wrote no files; --out DIR gives a report.")
         return
-    from whymiss.report.page import write_report
-
     out.claim(out.folder / "report.html")
     write_report([(out.section, out.folder)], out.folder / "report.html")
     top = dict.fromkeys(re.sub("/.*", "/", name) for name in out.section.files)

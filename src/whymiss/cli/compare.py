@@ -5,6 +5,8 @@ from typer import Argument, Exit, Option
 
 from whymiss.cli.common import Json, Out, finish
 from whymiss.errors import InputError
+lazy from whymiss.misses.compare import compare_runs, write_comparison
+lazy from whymiss.output import Output
 
 EXIT_REGRESSION = 1
 Drop = Annotated[float | None, Option(min=0, max=1, help="Exit with 1 if it falls by more than this, such as 0.01.")]
@@ -25,9 +27,6 @@ def run(
       whymiss compare before after --out changes
       whymiss compare before after --max-recall-drop 0.01
     """
-    from whymiss.misses.compare import compare_runs, write_comparison
-    from whymiss.output import Output
-
     if out and out.resolve() in (base_dir.resolve(), new_dir.resolve()):
         raise InputError(f"--out {out} is one of the runs, whose files it would replace; give another folder")
     comparison = compare_runs(base_dir, new_dir)

@@ -4,6 +4,10 @@ from typing import Annotated
 from typer import Option
 
 from whymiss.cli.common import Device, Json, Out, Pictures, finish
+lazy from whymiss.crowd.count import Counter, count_pictures
+lazy from whymiss.images import images_in
+lazy from whymiss.output import Output
+lazy from whymiss.process import reuse_freed_memory
 
 
 def run(
@@ -19,11 +23,6 @@ def run(
     Example:
       whymiss count photos --model results/crowd/model.safetensors --out counts
     """
-    from whymiss.crowd.count import Counter, count_pictures
-    from whymiss.images import images_in
-    from whymiss.output import Output
-    from whymiss.process import reuse_freed_memory
-
     reuse_freed_memory()
     files = images_in(images, but=out and out / "maps")
     counter = Counter(model, device)

@@ -3,6 +3,10 @@ from typing import Annotated, Literal
 from typer import Option
 
 from whymiss.cli.common import Device, Json, Out, Pictures, finish
+lazy from whymiss.classifier.explain import explain_pictures, open_classifier
+lazy from whymiss.images import images_in
+lazy from whymiss.output import Output
+lazy from whymiss.process import reuse_freed_memory
 
 
 def run(
@@ -20,11 +24,6 @@ def run(
     Example:
       whymiss explain cat.jpg --model resnet18.a1_in1k --true-class tabby --out maps
     """
-    from whymiss.classifier.explain import explain_pictures, open_classifier
-    from whymiss.images import images_in
-    from whymiss.output import Output
-    from whymiss.process import reuse_freed_memory
-
     reuse_freed_memory()
     files = images_in(images, but=out and out / "maps")
     classifier = open_classifier(model, device)

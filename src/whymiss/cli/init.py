@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument
 
 from whymiss.progress import say
+lazy from whymiss.scaffold import create_study
 
 
 def run(folder: Annotated[Path, Argument(metavar="DIR", help="Where the study goes. No file is overwritten.")]) -> None:
@@ -13,6 +14,4 @@ def run(folder: Annotated[Path, Argument(metavar="DIR", help="Where the study go
     Example:
       whymiss init study && cd study && dvc repro
     """
-    from whymiss.scaffold import create_study
-
     say(f"Wrote {create_study(folder)} files to {folder}, and committed them. Run `dvc repro` there.")

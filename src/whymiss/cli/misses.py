@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -5,6 +6,18 @@ from typer import Option
 
 from whymiss.cli.common import Annotations, Device, Images, Json, Out, Split, finish, pairs
 from whymiss.errors import InputError
+lazy from whymiss.datasets.labels import read_boxes
+lazy from whymiss.datasets.names import parse_names
+lazy from whymiss.detectors.spec import DetectorSpec, parse_arguments
+lazy from whymiss.misses.dump import dump_evidence, refuse_below_floor
+lazy from whymiss.misses.output import write_misses
+lazy from whymiss.misses.params import MissParams
+lazy from whymiss.misses.running import choose_source
+lazy from whymiss.misses.store import FILE, open_store
+lazy from whymiss.misses.study import MissStudy
+lazy from whymiss.output import Output
+lazy from whymiss.process import reuse_freed_memory
+lazy from whymiss.settings import validated
 
 
 def run(
@@ -49,21 +62,6 @@ def run(
       whymiss misses export --detector yolo --weights best.pt --trust-weights
       whymiss misses labels.json --predictions results.json --out why
     """
-    import shlex
-
-    from whymiss.datasets.labels import read_boxes
-    from whymiss.datasets.names import parse_names
-    from whymiss.detectors.spec import DetectorSpec, parse_arguments
-    from whymiss.misses.dump import dump_evidence, refuse_below_floor
-    from whymiss.misses.output import write_misses
-    from whymiss.misses.params import MissParams
-    from whymiss.misses.running import choose_source
-    from whymiss.misses.store import FILE, open_store
-    from whymiss.misses.study import MissStudy
-    from whymiss.output import Output
-    from whymiss.process import reuse_freed_memory
-    from whymiss.settings import validated
-
     params = validated(
         MissParams, {"score_threshold": score, "iou_threshold": iou, "matching": matching, "pictures": pictures}
     )

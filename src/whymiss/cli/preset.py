@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument
 
 from whymiss.progress import say
+lazy from whymiss.presets import apply_preset, list_presets
 
 
 def run(name: Annotated[str | None, Argument(help="Leave it out to list the presets.")] = None) -> None:
@@ -14,8 +15,6 @@ def run(name: Annotated[str | None, Argument(help="Leave it out to list the pres
       whymiss preset
       whymiss preset finetune
     """
-    from whymiss.presets import apply_preset, list_presets
-
     if name is None:
         for preset, description in list_presets(Path()).items():
             print(f"{preset:<18}{description}")

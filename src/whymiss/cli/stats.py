@@ -1,4 +1,9 @@
 from whymiss.cli.common import Annotations, Images, Json, Out, Split, finish
+lazy from whymiss.boxes.stats import box_stats
+lazy from whymiss.boxes.stats_output import write_stats
+lazy from whymiss.datasets.labels import read_boxes
+lazy from whymiss.datasets.pictures import check_pictures, digest_pictures
+lazy from whymiss.output import Output
 
 
 def run(
@@ -11,12 +16,6 @@ def run(
       whymiss stats instances_val2017.json --images val2017
       whymiss stats export.zip --out stats
     """
-    from whymiss.boxes.stats import box_stats
-    from whymiss.boxes.stats_output import write_stats
-    from whymiss.datasets.labels import read_boxes
-    from whymiss.datasets.pictures import check_pictures, digest_pictures
-    from whymiss.output import Output
-
     table = read_boxes(annotations, images).split(split)
     if table.image_root:
         check_pictures(table)

@@ -1,16 +1,14 @@
 """Counting the people in a picture that has no labels."""
 
-from __future__ import annotations
-
 import collections
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from PIL import Image
+lazy from matplotlib.figure import Figure
 
 from whymiss.crowd.backbone import Backbone
 from whymiss.crowd.grids import density, make_grid
@@ -23,9 +21,8 @@ from whymiss.images import load_image, read_header
 from whymiss.output import Output, safe_name
 from whymiss.progress import track
 from whymiss.weights import under
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from whymiss.charts import picture_figure
+lazy from whymiss.crowd.mrf import Smoothing, smooth
 
 MAP_SIDE = 1280  # pixels, at most
 
@@ -43,8 +40,6 @@ class Count:
         return captioned(heat_overlay(self.preview, self.density / hottest), *lines)
 
     def figure(self) -> Figure:
-        from whymiss.charts import picture_figure
-
         return picture_figure(self.heat_map())
 
 
@@ -63,8 +58,6 @@ class Counter:
         grid = make_grid(raw, looks, self.features.method)
         smoothed = grid.counts
         if self.header["smoothing"]:
-            from whymiss.crowd.mrf import Smoothing, smooth
-
             smoothed = smooth(grid, Smoothing(*self.header["smoothing"])).counts
         cells = density(raw, grid, smoothed, self.features.method)
         scale = np.clip(max(image.size), 384, MAP_SIDE) / max(image.size)

@@ -64,7 +64,7 @@ def _rar_members(archive: Path) -> Iterator[Member]:
     advice = "unpack it yourself and give the folder"
     try:
         import libarchive
-    except (OSError, AttributeError, TypeError):
+    except OSError, AttributeError, TypeError:
         raise InputError(f"{archive}: RAR needs the system's libarchive; install that, or {advice}") from None
     try:
         with libarchive.file_reader(str(archive)) as opened:

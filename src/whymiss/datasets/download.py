@@ -4,6 +4,9 @@ import time
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
+lazy import pooch
+lazy import requests
+
 from whymiss.cache import cache_entry
 from whymiss.datasets.archive import unpack
 from whymiss.datasets.params import Descriptor, RemoteFile
@@ -36,9 +39,6 @@ def download(descriptor: Descriptor, folder: Path) -> None:
 
 
 def _fetch(remote: RemoteFile, archive: Path) -> None:
-    import pooch
-    import requests
-
     partial = archive.with_name(f"{archive.name}.part")
     for attempt in range(1, ATTEMPTS + 1):
         try:
@@ -58,8 +58,6 @@ def _fetch(remote: RemoteFile, archive: Path) -> None:
 
 def _continue(url: str, partial: Path) -> None:
     """Fetch what `partial` still lacks. pooch's own downloader would start again from the first byte."""
-    import requests
-
     have = partial.stat().st_size if partial.exists() else 0
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
     with requests.get(url, headers=headers, stream=True, timeout=STALL_SECONDS) as response:

@@ -18,6 +18,7 @@ from whymiss.datasets.table import BoxTable
 from whymiss.errors import InputError
 from whymiss.files import file_stamp, files_under, key_of, read_yaml
 from whymiss.images import is_image
+lazy from whymiss.cache import cache_entry
 
 
 def _read_data_yaml(path: Path) -> BoxTable:
@@ -95,8 +96,6 @@ def _look_around(table: BoxTable, labels: Path) -> None:
 
 
 def _unpacked(archive: Path) -> Path:
-    from whymiss.cache import cache_entry
-
     with cache_entry("unpacked", key_of(str(archive.resolve()), file_stamp(archive)), keep=True) as entry:
         if not (entry / "files").exists():
             shutil.rmtree(entry / "partial", ignore_errors=True)

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+lazy import yaml
+
 from whymiss.errors import InputError
 from whymiss.files import read_text, read_yaml
 
@@ -23,8 +25,6 @@ def read_names(path: Path) -> list[str]:
     """From a file of one name per line, or from the `names` of a YOLO `data.yaml`."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         return [name for line in read_text(path).splitlines() if (name := line.strip())]
-    import yaml
-
     read_yaml(path)
     # As text: YAML would read the classes `no`, `on` and `010` as False, True and 8.
     names = yaml.load(read_text(path), yaml.BaseLoader).get("names")

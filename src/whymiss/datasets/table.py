@@ -1,7 +1,5 @@
 """The one table that every annotation format is read into."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path

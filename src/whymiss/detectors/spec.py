@@ -39,7 +39,7 @@ def parse_arguments(given: dict[str, str]) -> dict[str, Any]:
     def value(text: str) -> Any:
         try:
             return ast.literal_eval({"true": "True", "false": "False", "null": "None"}.get(text, text))
-        except (ValueError, SyntaxError):
+        except ValueError, SyntaxError:
             return text
 
     return {name: value(text) for name, text in given.items()}

@@ -1,20 +1,16 @@
 """What a detector did with one image: the only thing that the miss study knows of a detector."""
 
-from __future__ import annotations
-
 import zipfile
 import zlib
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
+lazy from PIL import Image
 
 from whymiss.errors import InputError
 from whymiss.files import check_format, replacing
-
-if TYPE_CHECKING:
-    from PIL import Image
 
 VERSION = 1
 FLOOR = 0.05

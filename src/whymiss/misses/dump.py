@@ -1,7 +1,5 @@
 """Collecting the evidence for a set of images, and redoing only what has changed."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path

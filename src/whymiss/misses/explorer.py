@@ -11,6 +11,7 @@ from whymiss.misses.mechanisms import FOUND, MECHANISMS, NAMES
 from whymiss.misses.study import MissStudy
 from whymiss.output import Output, safe_name
 from whymiss.progress import track, warn
+lazy from whymiss.misses.pictures import MissPainter
 
 DETECTION_PICTURES = 2
 
@@ -35,8 +36,6 @@ def draw_misses(study: MissStudy, out: Output, prefix: str, wanted: list[int]) -
     chosen = list(dict.fromkeys([*wanted, *_spread(study)]))
     if not chosen:
         return {}
-    from whymiss.misses.pictures import MissPainter
-
     painter, objects = MissPainter(study, chosen), study.objects
     files: dict[int, str] = {}
     for index in track(sorted(chosen), "Drawing misses", len(chosen)):

@@ -10,6 +10,7 @@ from whymiss.misses.mechanisms import CAUSES, MECHANISMS, NAMES
 from whymiss.misses.runs import write_run
 from whymiss.misses.study import MissStudy
 from whymiss.output import Output
+lazy from whymiss.misses.charts import mechanisms_chart, sweep_chart
 
 
 def _findings(study: MissStudy) -> list[str]:
@@ -85,8 +86,6 @@ def write_misses(studies: Sequence[MissStudy], out: Output, nested: bool = False
         totals = sweeps.groupby("score")[["misses", "false_positives"]].sum(min_count=len(studies)).dropna().astype(int)
         out.csv("sweep.csv", totals.reset_index().assign(data=first.table.name), chart=True)
     if out.folder and first.params.pictures:
-        from whymiss.misses.charts import mechanisms_chart, sweep_chart
-
         out.figure("by_size.png", mechanisms_chart(frames("by_size"), "size"), "Mechanisms by object size")
         out.figure("by_class.png", mechanisms_chart(frames("by_class"), "class"), "The classes with most misses")
         chart = sweep_chart(frames("sweep"), first.params.score_threshold)

@@ -1,8 +1,6 @@
 """The picture of a miss: the object on the left, and on the right what the detector did there."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -15,9 +13,7 @@ from whymiss.drawing import captioned, font, sheet, shortened, warmth
 from whymiss.errors import InputError
 from whymiss.images import load_image
 from whymiss.misses.mechanisms import CAUSE, CAUSES, NAMES
-
-if TYPE_CHECKING:
-    from whymiss.misses.study import MissStudy
+lazy from whymiss.misses.study import MissStudy
 
 PANEL = (400, 300)
 RED, GREEN = "#F03B20", "#00D69A"  # an orange red and a blue green, which stay apart for colour-blind readers

@@ -13,6 +13,7 @@ from whymiss.errors import InputError
 from whymiss.files import code_key, file_stamp, files_under, key_of
 from whymiss.images import load_image
 from whymiss.misses.sources import Identity, Predictions, TraceFolder, TraceSource
+lazy from whymiss.detectors.load import adapt_model, fingerprint, load_detector, runnable
 
 
 class RunningDetector:
@@ -41,8 +42,6 @@ class RunningDetector:
         return (self.detector or self._load()[0]).trace(load_image(path, table.images.upright.iat[row]))
 
     def _load(self) -> tuple[Detector, Identity]:
-        from whymiss.detectors.load import adapt_model, fingerprint, load_detector, runnable
-
         spec = runnable(self.spec, self.device)
         with _files_read() as opened:
             detector = load_detector(spec, self.device) if self.model is None else adapt_model(self.model, spec)

@@ -48,4 +48,4 @@ def _write_results(study: MissStudy, path: Path) -> None:
         found["score"].astype(float).round(9).tolist(),
     )
     with replacing(path) as partial:
-        partial.write_bytes(msgspec.json.encode(list(map(Result, *columns))))
+        partial.write_bytes(msgspec.json.encode(list(map(Result, *columns, strict=False))))

@@ -1,7 +1,5 @@
 """Evidence on disk: an SQLite file with one row per image, so that any write is whole and any run resumes."""
 
-from __future__ import annotations
-
 import json
 import sqlite3
 import time

@@ -1,12 +1,11 @@
 """One detector's misses, as tables."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from whymiss.boxes.maths import SIZES, as_xywh, size_index
 from whymiss.datasets.table import XYWH
@@ -19,9 +18,8 @@ from whymiss.misses.mechanisms import CAUSES, FIVE, FOUND, NAMES
 from whymiss.misses.params import MissParams
 from whymiss.misses.store import Store
 from whymiss.settings import validated
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from whymiss.charts import picture_figure
+lazy from whymiss.misses.pictures import MissPainter
 
 SUSPECT_SCORE = 0.5
 
@@ -57,9 +55,6 @@ class MissStudy:
 
     def figure(self, annotation: object) -> Figure:
         """The two-panel picture of a miss, given as its annotation id or as `IMAGE_ID:ANNOTATION_ID`."""
-        from whymiss.charts import picture_figure
-        from whymiss.misses.pictures import MissPainter
-
         index = self.find_miss(annotation)
         return picture_figure(MissPainter(self, [index]).miss(index))
 

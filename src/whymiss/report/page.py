@@ -19,7 +19,7 @@ TEMPLATES = Path(__file__).parent / "templates"
 def _commit() -> str | None:
     try:
         answer = subprocess.run(["git", "describe", "--always", "--dirty"], capture_output=True, text=True, timeout=5)
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return None
     return answer.stdout.strip().replace("-dirty", ", with uncommitted changes") or None
 

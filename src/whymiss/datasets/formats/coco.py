@@ -7,7 +7,7 @@ from collections import Counter
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -16,7 +16,6 @@ from whymiss.datasets.formats.shapes import around_polygon, around_rotated
 from whymiss.datasets.table import BoxTable, box_frame, image_frame
 from whymiss.errors import InputError
 
-T = TypeVar("T")
 Id = int | str
 
 
@@ -69,7 +68,7 @@ class Result(msgspec.Struct, gc=False):
     score: float
 
 
-def _decode(path: Path, kind: type[T], opening: bytes, otherwise: str) -> T:
+def _decode[T](path: Path, kind: type[T], opening: bytes, otherwise: str) -> T:
     if not path.stat().st_size:
         raise InputError(f"{path}: the file is empty")
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
@@ -155,7 +154,7 @@ def _boxes(path: Path, annotations: list[_Annotation]) -> tuple[np.ndarray, dict
         try:
             points = np.hstack(outline).astype(float) if outline and not boxes[row] else np.empty(0)
             boxes[row] = around_polygon(points.tolist())
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             found = list(boxes[row]) if boxes[row] else "none"
             raise InputError(
                 f"{path}: annotations[{row}]: expected a bbox of 4 numbers (x y width height), found {found}"

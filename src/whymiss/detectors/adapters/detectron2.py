@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
+lazy from detectron2.data import MetadataCatalog
+lazy from detectron2.data.transforms import ResizeShortestEdge
 
 from whymiss.detectors import hooks
 from whymiss.detectors.checkpoints import load_into, read_checkpoint
@@ -17,9 +19,6 @@ from whymiss.errors import InputError
 
 class Detectron2Detector:
     def __init__(self, model: Any, config: Any, spec: DetectorSpec) -> None:
-        from detectron2.data import MetadataCatalog
-        from detectron2.data.transforms import ResizeShortestEdge
-
         self.model, self.floor, self.dtype = model, spec.score_floor, getattr(torch, spec.precision)
         kind = type(getattr(model, "roi_heads", model)).__name__
         if kind not in ("StandardROIHeads", "Res5ROIHeads", "RetinaNet"):

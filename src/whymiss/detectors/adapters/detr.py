@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from PIL import Image
 from torchvision.ops import box_convert
+lazy import transformers
 
 from whymiss.detectors import hooks
 from whymiss.detectors.hooks import array
@@ -74,8 +75,6 @@ def _pretrained(kind: str, source: str, **options: Any) -> Any:
 
 
 def adapt(model: Any, spec: DetectorSpec) -> DetrDetector:
-    import transformers
-
     if not isinstance(model, transformers.DetrForObjectDetection):
         raise unreadable(f"a {type(model).__name__}")
     source = model.name_or_path

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from PIL import Image
 from torchvision.ops import box_convert
+lazy from ultralytics.utils.ops import scale_boxes
 
 from whymiss.detectors import hooks
 from whymiss.detectors.hooks import array
@@ -38,8 +39,6 @@ class YoloDetector:
         self.settings |= {"max_detections": used.max_det, **spec.arguments}
 
     def trace(self, image: Image.Image) -> Trace:
-        from ultralytics.utils.ops import scale_boxes
-
         predictor = self.yolo.predictor
         head = predictor.model.model.model[-1]
         with hooks.spying(predictor, "preprocess") as fed, hooks.spying(head, "_inference", torch.clone) as raw:
