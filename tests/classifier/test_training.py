@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from tests.helpers import ROOT
 from whymiss.classifier import train
-from whymiss.classifier.augment import cut_out, flip_and_shift
+from whymiss.classifier.augment import cut_out, flip_and_shift, zoomed
 from whymiss.classifier.evaluate import evaluate
 from whymiss.classifier.layers import Halve, SmallMapConv2d
 from whymiss.classifier.model import load_classifier, resnet18, save_classifier, second_blocks
@@ -111,6 +111,16 @@ def test_the_second_view_is_of_the_mirrored_pictures():
     classifier, _, views = train.train_classifier(data, is_val, TrainParams(width=4, epochs=1), "cpu")
     expected = [classifier.network(classifier.inputs(each)) for each in (data.pixels[:4], data.pixels[:4, :, ::-1])]
     torch.testing.assert_close(views, torch.stack(expected))
+
+
+def test_a_smaller_scale_ranges_from_a_pure_crop_to_a_pure_shrinking():
+    torch.manual_seed(0)
+    ramp = torch.arange(16.0).expand(1, 3, 16, 16)
+    rows = torch.stack([zoomed(ramp, 0.75)[0, 0] for _ in range(60)])
+    assert rows.shape == (60, 12, 12)
+    slopes = (rows[:, 0, 10] - rows[:, 0, 1]) / 9  # of a ramp, this is the crop's side over 12
+    assert set((12 * slopes).round().tolist()) == {12, 13, 14, 15, 16}
+    assert (rows.min(), rows.max()) == (0, 15)
 
 
 def test_augmentation_equals_a_reflected_crop_and_a_square_hole():

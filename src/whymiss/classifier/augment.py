@@ -37,8 +37,16 @@ def shrunk(images: torch.Tensor, scale: float) -> torch.Tensor:
     return images.contiguous(memory_format=torch.channels_last)
 
 
+def zoomed(images: torch.Tensor, scale: float) -> torch.Tensor:
+    """Reach `scale` partly by cropping and partly by shrinking, so that objects are seen at their true size too."""
+    side = images.shape[-1]
+    kept = int(torch.randint(round(scale * side), side + 1, ()))
+    top, left = torch.randint(side - kept + 1, (2,)).tolist()
+    return shrunk(images[:, :, top : top + kept, left : left + kept], round(scale * side) / kept)
+
+
 def augment(images: torch.Tensor, flip: torch.Tensor, shift: int, cutout: float, scale: float) -> torch.Tensor:
     images = flip_and_shift(images, flip, min(shift, images.shape[-1] - 1))
     if cutout:
         images = cut_out(images, cutout)
-    return shrunk(images, scale)
+    return zoomed(images, scale) if scale < 1 else shrunk(images, 1)
