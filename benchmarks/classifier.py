@@ -93,7 +93,7 @@ def plain_training(steps):
     return work
 
 
-def training(preset, steps, precision):
+def training(preset, pictures, precision):
     """Some steps of each kind of epoch that the recipe has. The result is the mean seconds that a picture takes."""
     import os
     import time
@@ -106,7 +106,7 @@ def training(preset, steps, precision):
 
     reuse_freed_memory()
     whole = _recipe(preset)
-    count, augment, times = whole.batch_size * steps + 2, train.augment, []
+    count, augment, times = pictures + 2, train.augment, []
     data = ClassSet("noise", *_noise(count), list(map(str, range(200))), [], np.empty(0), np.empty(0))
     train.augment = lambda *arguments: times.append(time.perf_counter()) or augment(*arguments)
 
@@ -131,14 +131,12 @@ def recipes() -> None:
     from benchmarks.arithmetic import DEVICE, share
 
     on_gpu = DEVICE.type == "cuda"
-    few, more = (40, 60) if on_gpu else (2, 5)
+    few, pictures = (40, 30_720) if on_gpu else (2, 2_560)
     runs = [("paper, plain loop", "paper", "float32", call(plain_training, few))]
-    runs += [("paper", "paper", "float32", call(training, "paper", few, "float32"))]
-    runs += [(preset, preset, "auto", call(training, preset, more, "auto")) for preset in ("fast", "classifier-long")]
-    for precision in () if on_gpu else ("auto", "float32"):
-        runs.append(
-            (f"fast, no bfloat16, {precision}", "fast", "", call(training, "fast", 4, precision, **NO_BFLOAT16))
-        )
+    runs += [("paper", "paper", "float32", call(training, "paper", 256 * few, "float32"))]
+    runs += [(preset, preset, "auto", call(training, preset, pictures, "auto")) for preset in ("fast", "classifier-long")]
+    if not on_gpu:
+        runs.append(("fast, no bfloat16", "fast", "", call(training, "fast", 2_048, "auto", **NO_BFLOAT16)))
     print(f"Training, with the whole run extrapolated to {TRAINING_PICTURES:,} pictures from a few steps")
     for name, preset, precision, job in runs:
         run, params = job(), _recipe(preset)
@@ -163,7 +161,7 @@ def plain_maps(model, pictures):
         inputs = classifier.inputs(np.array(Image.open(file))[None]).contiguous()
         for name in LAYERS:
             with GradCAM(classifier.network, [classifier.network.get_submodule(name)]) as cam:
-                yield float(cam(inputs).mean())
+                yield float(cam(inputs, None).mean())
 
     return lambda: [list(maps(file)) for file in sorted(Path(pictures).iterdir())]
 

@@ -162,4 +162,4 @@ if __name__ == "__main__":
         compare("detr", DETR, Path(sys.argv[1]), Path(sys.argv[2]))
     else:
         with TemporaryDirectory() as scratch:
-            generated(Path(scratch), (2, 16), ("retinanet_resnet50_fpn", "fasterrcnn_resnet50_fpn"))
+            generated(Path(scratch), (2, 10), ("retinanet_resnet50_fpn", "fasterrcnn_resnet50_fpn"))

@@ -14,5 +14,5 @@ def reuse_freed_memory() -> None:
     """glibc hands each large tensor back to the kernel, and faulting it in again takes a third of a big pass's time."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 2**30)
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**27)  # holes left by still larger tensors would double the memory

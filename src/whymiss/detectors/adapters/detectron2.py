@@ -107,7 +107,7 @@ def load(spec: DetectorSpec, device: torch.device) -> Detectron2Detector:
         from detectron2.modeling import build_model
         from detectron2.utils.file_io import PathManager
     except ImportError:
-        raise InputError("detectron2 is not installed; conda-forge has it") from None
+        raise InputError("detectron2 is not installed: build it from its source, beside this torch") from None
     if not spec.config_file:
         raise InputError("detectron2 needs --config-file: a path, or a name in its model zoo")
     config = get_cfg()
