@@ -134,7 +134,9 @@ def recipes() -> None:
     few, pictures = (40, 30_720) if on_gpu else (2, 2_560)
     runs = [("paper, plain loop", "paper", "float32", call(plain_training, few))]
     runs += [("paper", "paper", "float32", call(training, "paper", 256 * few, "float32"))]
-    runs += [(preset, preset, "auto", call(training, preset, pictures, "auto")) for preset in ("fast", "classifier-long")]
+    runs += [
+        (preset, preset, "auto", call(training, preset, pictures, "auto")) for preset in ("fast", "classifier-long")
+    ]
     if not on_gpu:
         runs.append(("fast, no bfloat16", "fast", "", call(training, "fast", 2_048, "auto", **NO_BFLOAT16)))
     print(f"Training, with the whole run extrapolated to {TRAINING_PICTURES:,} pictures from a few steps")

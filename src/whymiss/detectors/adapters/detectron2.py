@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
+lazy from detectron2 import model_zoo
 lazy from detectron2.data import MetadataCatalog
 lazy from detectron2.data.transforms import ResizeShortestEdge
 
@@ -102,12 +103,11 @@ def adapt(predictor: Any, spec: DetectorSpec) -> Detectron2Detector:
 
 def load(spec: DetectorSpec, device: torch.device) -> Detectron2Detector:
     try:
-        from detectron2 import model_zoo
         from detectron2.config import get_cfg
         from detectron2.modeling import build_model
         from detectron2.utils.file_io import PathManager
-    except ImportError:
-        raise InputError("detectron2 is not installed: build it from its source, beside this torch") from None
+    except (ImportError, AttributeError) as error:  # it calls torch.jit.script, which torch 2.16 lacks
+        raise InputError(f"{error}: detectron2 must be built from its source, beside torch 2.15") from None
     if not spec.config_file:
         raise InputError("detectron2 needs --config-file: a path, or a name in its model zoo")
     config = get_cfg()
@@ -120,6 +120,8 @@ def load(spec: DetectorSpec, device: torch.device) -> Detectron2Detector:
         config.merge_from_list([*spec.opts, "MODEL.DEVICE", str(device)])
     except (AssertionError, KeyError, ValueError, RuntimeError) as error:
         raise InputError(f"{spec.config_file}: {error}") from None
+    except ImportError as error:
+        raise InputError(f"{spec.config_file} is no file, and the model zoo needs setuptools<82: {error}") from None
     if not (weights := spec.weights or config.MODEL.WEIGHTS):
         raise InputError(f"{spec.config_file} names no trained weights: give --weights")
     path = Path(PathManager.get_local_path(weights))
