@@ -15,13 +15,13 @@ DEVICE = pick_device()
 
 
 @cache
-def peak(precision: str) -> float:
+def peak(dtype: torch.dtype) -> float:
     """Operations a second in a large product of matrices.
 
     It is tried as a 1 x 1 convolution too, since on some processors the library behind those is far the quicker.
     """
     size = 8192 if DEVICE.type == "cuda" else 2048
-    matrix = torch.randn(size, size, device=DEVICE).to(pick_dtype(precision, DEVICE))
+    matrix = torch.randn(size, size, device=DEVICE).to(dtype)
     maps = matrix.view(1, 64, -1, size).permute(0, 3, 1, 2)
     ways = (lambda: (matrix @ matrix)[0, 0].item(), lambda: conv2d(maps, matrix[..., None, None])[0, 0, 0, 0].item())
     return 2 * size**3 / min(timed(way)[0] for way in ways for _ in range(8))
@@ -34,5 +34,6 @@ def operations(work: Callable[..., Any], *arguments: Any) -> int:
 
 
 def share(count: float, seconds: float, precision: str) -> str:
-    name = str(pick_dtype(precision, DEVICE)).removeprefix("torch.")
-    return f"{count / seconds / peak(precision):.0%} of the {name} peak of {peak(precision) / 1e9:,.0f} GFLOPS"
+    dtype = pick_dtype(precision, DEVICE)
+    name = str(dtype).removeprefix("torch.")
+    return f"{count / seconds / peak(dtype):.0%} of the {name} peak of {peak(dtype) / 1e9:,.0f} GFLOPS"
