@@ -10,7 +10,9 @@ from whymiss.detectors.spec import load_spec
 from whymiss.misses.running import RunningDetector
 from whymiss.misses.shards import dump_to_file
 from whymiss.misses.store import FILE
+from whymiss.process import expect_any_size
 
+expect_any_size()
 name = sys.argv[1]
 folder = RESULTS / "evidence" / name
 with shared_stage(folder) as team:

@@ -7,7 +7,7 @@ from whymiss.cli.common import Device, Json, Out, Pictures, finish
 lazy from whymiss.crowd.count import Counter, count_pictures
 lazy from whymiss.images import images_in
 lazy from whymiss.output import Output
-lazy from whymiss.process import reuse_freed_memory
+lazy from whymiss.process import expect_any_size, reuse_freed_memory
 
 
 def run(
@@ -24,6 +24,7 @@ def run(
       whymiss count photos --model results/crowd/model.safetensors --out counts
     """
     reuse_freed_memory()
+    expect_any_size()
     files = images_in(images, but=out and out / "maps")
     counter = Counter(model, device)
     with Output(out) as output:

@@ -16,7 +16,7 @@ lazy from whymiss.misses.running import choose_source
 lazy from whymiss.misses.store import FILE, open_store
 lazy from whymiss.misses.study import MissStudy
 lazy from whymiss.output import Output
-lazy from whymiss.process import reuse_freed_memory
+lazy from whymiss.process import expect_any_size, reuse_freed_memory
 lazy from whymiss.settings import validated
 
 
@@ -76,6 +76,7 @@ def run(
     table = read_boxes(annotations, images).split(split)
     if detector:
         reuse_freed_memory()
+        expect_any_size()
     source = choose_source(table, spec, traces, predictions, device)
     with open_store(out and out / FILE) as store, Output(out) as output:
         dump = dump_evidence(table, source, store, pairs("--class-map", class_map), score)
