@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import timm
@@ -70,6 +74,19 @@ def test_small_maps_convolve_as_torch_does(side, kernel, stride, dtype, toleranc
     ours, theirs = ((each, *torch.autograd.grad(each, (maps, layer.weight), pull)) for each in (found, expected))
     for one, other in zip(ours, theirs, strict=True):
         torch.testing.assert_close(one, other, rtol=0, atol=tolerance * other.abs().max().item())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="glibc checks the heap")
+def test_the_narrowest_network_leaves_the_heap_whole():
+    script = """
+import torch
+from whymiss.classifier.model import resnet18
+for count in (4, 9) * 10:
+    resnet18(3, "stride4", 4)(torch.randn(count, 3, 32, 32)).sum().backward()
+"""
+    checks = {"LD_PRELOAD": "libc_malloc_debug.so.0", "MALLOC_CHECK_": "3", "OMP_NUM_THREADS": "1"}
+    done = subprocess.run([sys.executable, "-c", script], env=os.environ | checks | {"PYTHONPATH": str(ROOT / "src")})
+    assert done.returncode == 0
 
 
 @pytest.mark.parametrize("size", [(1, 1), (4, 6), (4, 5)])

@@ -32,6 +32,8 @@ class SmallMapConv2d(nn.Conv2d):
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
         count, _, side, width = maps.shape
         (kernel, _), (stride, _) = self.kernel_size, self.stride
+        if kernel == 1:  # torch's own strided 1 x 1 writes out of bounds when it has few channels, and they are last
+            return functional.conv2d(maps[:, :, ::stride, ::stride], self.weight)
         largest = 2 * stride if maps.dtype == torch.bfloat16 else 2
         # With few pictures, laying out the weights would cost more than it saves.
         if not maps.is_cpu or side != width or side > largest or count < 32:
